@@ -1,0 +1,1 @@
+"""What restock builds: its tables, trained models and report, layer by layer."""

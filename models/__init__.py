@@ -1,0 +1,1 @@
+"""The mathematics, on arrays: no Dagster, no files, no settings."""

@@ -1,0 +1,1 @@
+"""How restock runs: the command line, the settings file and the Dagster definitions."""
