@@ -1,0 +1,1 @@
+"""From the files that planners have to the cleaned input tables."""

@@ -1,0 +1,60 @@
+"""Numbers and flags as people write them."""
+
+import re
+from collections.abc import Iterable
+
+from restock.assets.inputs.schemas import LARGEST
+from restock.assets.inputs.settings import Mark
+
+EXACT = "\u200b"
+"""Follows a 1.234 that was a true number in a workbook or database, so is never taken for a thousand."""
+
+_CURRENCY = r"[$€£¥₹]|\b(?:usd|eur|gbp|chf)\b"
+_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_FORMS: dict[Mark, re.Pattern[str]] = {
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?(e[+-]?\d+)?"),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?(e[+-]?\d+)?"),
+}
+_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "x", "ja", "wahr", "oui", "vrai", "si"), True)
+_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "nein", "falsch", "non", "faux"), False)
+
+
+def _split(text: str) -> tuple[str, float]:
+    """The digits and marks, and the factor that the sign and any % stand for."""
+    text = re.sub(_CURRENCY, "", text.lower()).replace("\u2212", "-").replace("\u2019", "'")
+    text = " ".join(text.split())
+    factor = 1.0
+    if text.endswith("%"):
+        text, factor = text[:-1], 100.0
+    if negative := re.fullmatch(r"-(.*)|(.*)-|\((.*)\)", text):
+        return "".join(filter(None, negative.groups())).strip(), -factor
+    return text.removeprefix("+").strip(), factor
+
+
+def is_ambiguous(text: str) -> bool:
+    return bool(_EITHER.fullmatch(_split(text)[0]))
+
+
+def decimal_marks(texts: Iterable[str]) -> set[Mark]:
+    """The marks proved by numbers that can be read in only one way."""
+    proved: set[Mark] = set()
+    for digits in {_split(text)[0] for text in texts}:
+        fits = [mark for mark, form in _FORMS.items() if form.fullmatch(digits)]
+        if len(fits) == 1 and len(digits) > 1:
+            proved.add(fits[0])
+    return proved
+
+
+def parse_number(text: str, decimal: Mark) -> float | None:
+    """The value, if it is a number. `decimal` decides only where both marks would fit."""
+    digits, divisor = _split(text.replace(EXACT, ""))
+    marks: tuple[Mark, ...] = (".",) if EXACT in text else (decimal, ".", ",")
+    for mark in marks:
+        if _FORMS[mark].fullmatch(digits) and re.match(r"[.,]?\d", digits):
+            value = float(re.sub(rf"[^\de+\-{mark}]", "", digits).replace(",", ".")) / divisor
+            return value if abs(value) <= LARGEST else None
+    return None
+
+
+def parse_flag(text: str) -> bool | None:
+    return _FLAGS.get(text.strip().lower())

@@ -1,0 +1,131 @@
+"""A source as rows of cells, for Python to find the header in and for DuckDB to read."""
+
+import csv
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from restock.assets.errors import InputError
+from restock.assets.inputs.limits import within
+from restock.assets.inputs.sources import Source
+from restock.assets.inputs.sql import Db, file_literal, literal
+
+SEPARATORS = ",;\t|"
+HEAD = 60
+"""The header must lie within this many rows."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    source: Source
+    header: tuple[str, ...]
+    line: int = 0
+    """The line on which the header ends."""
+    separator: str = ","
+    types: tuple[str, ...] = ()
+    """The column types of a Parquet file."""
+    repaired: Path | None = None
+
+    def relation(self) -> str:
+        """The rows below the header, as columns c0, c1, ... and `excess`, for cells beyond the header."""
+        names = [f"c{index}" for index in range(len(self.header))]
+        if self.types:
+            return f"read_parquet({file_literal(self.source.path)}) AS file({', '.join(names)})"
+        columns = ", ".join(f"{name}: 'VARCHAR'" for name in names + ["excess"] * bool(self.repaired))
+        path, separator, skip = (
+            (self.repaired, ",", 0) if self.repaired else (self.source.path, self.separator, self.line)
+        )
+        return (
+            f"read_csv({file_literal(path)}, columns = {{{columns}}}, delim = {literal(separator)}, "
+            f"""skip = {skip}, header = false, auto_detect = false, quote = '"', escape = '"', """
+            "hive_partitioning = false)"
+        )
+
+    def repair(self, scratch: Path) -> "Sheet":
+        """A regular copy of a file with ragged rows, stray quotes, mixed line ends or another encoding."""
+        width = len(self.header)
+        path = scratch / "repaired"
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(
+                [*cells[:width], *[""] * (width - len(cells)), "".join(cells[width:]).strip()]
+                for _, cells in self._body()
+            )
+        return replace(self, repaired=path)
+
+    def lines(self, rows: Collection[int], total: int) -> dict[int, int]:
+        """The line on which each row starts, given the total number of rows."""
+        if self.types or not rows or self._one_line_each(total):
+            return {row: self.line + row + 1 for row in rows}
+        wanted = set(rows)
+        body = islice(enumerate(self._body()), max(wanted) + 1)
+        return {row: line for row, (line, _) in body if row in wanted}
+
+    def cells(self) -> Iterator[list[str]]:
+        return iter(()) if self.types else (cells for _, cells in self._body())
+
+    def _one_line_each(self, rows: int) -> bool:
+        with self.source.path.open("rb") as file:
+            ends = sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 24), b""))
+            file.seek(-1, 2)
+            return ends + (file.read(1) != b"\n") == self.line + rows
+
+    def _body(self) -> Iterator[tuple[int, list[str]]]:
+        records = _records(self.source, self.separator, strict=True)
+        return ((first, cells) for first, _, cells in records if first > self.line and cells)
+
+
+def candidates(db: Db, source: Source) -> Iterator[Sheet]:
+    """The sheet that each early row would head, under each separator."""
+    if source.parquet:
+        try:
+            columns = db.execute(f"DESCRIBE FROM read_parquet({file_literal(source.path)})").fetchall()
+        except duckdb.Error:
+            raise InputError(f"{source.name} is not a whole Parquet file. Export it again.") from None
+        within(source.name, "columns", len(columns), "Put one period on each row.")
+        yield Sheet(source, tuple(each[0] for each in columns), types=tuple(each[1] for each in columns))
+        return
+    heads = {each: islice(_records(source, each), HEAD) for each in ("," if source.converted else SEPARATORS)}
+    for _ in range(HEAD):
+        rows = [(each, *record) for each, head in heads.items() if (record := next(head, None))]
+        for separator, _, last, cells in sorted(rows, key=lambda row: -len(row[3])):
+            within(source.name, "columns", len(cells), "Put one period on each row.")
+            if any(header := tuple(" ".join(cell.strip("\ufeff").split()) for cell in cells)):
+                yield Sheet(source, header, last, separator)
+
+
+def _records(source: Source, separator: str, strict: bool = False) -> Iterator[tuple[int, int, list[str]]]:
+    """The first line, last line and cells of each record."""
+    encoding = source.settings.encoding
+    if source.converted or encoding in (None, "utf-8"):
+        encoding = "utf-8-sig"
+    last = 0
+    try:
+        with source.path.open(encoding=encoding, newline="") as file:
+            held: list[str] = []
+
+            def lines() -> Iterator[str]:
+                for line in file:
+                    held.append(line)
+                    yield line
+
+            for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+                if strict and len(held) > 1:
+                    # A quote left open would silently swallow the lines after it.
+                    next(csv.reader(held, delimiter=separator, skipinitialspace=True, strict=True))
+                yield last + 1, last + len(held), cells
+                last += len(held)
+                held.clear()
+    except UnicodeError:
+        raise InputError(
+            f"{source.name} is not {source.settings.encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name "
+            f'its encoding under {source.section} in restock.toml: encoding = "cp1252" for Western Windows, '
+            'or "utf-16" for Excel\'s Unicode Text.'
+        ) from None
+    except csv.Error:
+        if strict:
+            raise InputError(
+                f"{source.name}, line {last + 1}: a quotation mark is never closed. Close or remove it."
+            ) from None

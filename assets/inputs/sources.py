@@ -1,0 +1,173 @@
+"""Finds the tables in a folder, unpacking archives, workbooks and queries into a scratch folder."""
+
+import csv
+import gzip
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from itertools import count
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+
+from restock.assets.errors import InputError
+from restock.assets.inputs.limits import within
+from restock.assets.inputs.numbers import EXACT, is_ambiguous
+from restock.assets.inputs.queries import fetch
+from restock.assets.inputs.settings import FileSettings, InputSettings
+
+_TEXT = (".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", "")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_NOT_DATA = re.compile(
+    r"(^|/)(\.|~\$|__macosx/|(readme|licen[cs]e|notes?)(\.\w+)?$|(thumbs\.db|desktop\.ini|_success)$)|\.md$",
+    re.IGNORECASE,
+)
+_SPLIT = "Split it, or export less."
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    """Its path under inputs/, continued into the archive or workbook that holds it."""
+    path: Path
+    settings: FileSettings
+    parquet: bool = False
+    converted: bool = False
+    """Written by restock from typed cells, as UTF-8 with commas."""
+    workbook: str | None = None
+
+    @property
+    def section(self) -> str:
+        """Where in restock.toml its settings go."""
+        return f'[input.sql."{self.name[4:]}"]' if self.name[:4] == "sql/" else f'[input.files."{self.name}"]'
+
+
+class Finder:
+    def __init__(self, settings: InputSettings, scratch: Path) -> None:
+        self.settings = settings
+        self.seen: list[str] = []
+        self.ignored: list[str] = []
+        self._paths = (scratch / str(number) for number in count())
+        self._unpacked = 0
+
+    def in_folder(self, folder: Path) -> Iterator[Source]:
+        for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+            yield from self.in_file(path.name, path)
+        for name, query in self.settings.sql.items():
+            path = self._write(fetch(name, query))
+            yield Source(f"sql/{name}", path, self.settings.under(query), converted=True)
+
+    def in_file(self, name: str, path: Path, depth: int = 0) -> Iterator[Source]:
+        try:
+            if path.is_dir():
+                for child in sorted(path.iterdir()) if not _NOT_DATA.search(name) else ():
+                    yield from self.in_file(f"{name}/{child.name}", child)
+            elif self._wanted(name):
+                yield from self._open(name, path, PurePosixPath(name.lower()), depth)
+        except (OSError, EOFError, zipfile.BadZipFile, zlib.error, CalamineError, RuntimeError) as error:
+            raise InputError(f"{name} cannot be opened ({error}). Save or export it again.") from None
+
+    def _wanted(self, name: str) -> bool:
+        self.seen.append(name)
+        within("inputs", "files", len(self.seen), "Join small files together.")
+        table = self.settings.of(name).table
+        if table == "ignore" and not name.lower().endswith(".zip"):
+            self.ignored.append(name)
+            return False
+        return not _NOT_DATA.search(name)
+
+    def _open(self, name: str, path: Path, kind: PurePosixPath, depth: int) -> Iterator[Source]:
+        size = path.stat().st_size
+        within(name, "bytes", size, _SPLIT)
+        if size == 0:
+            raise InputError(f"{name} is empty. Export it again, or remove it.")
+        if kind.suffix in (".gz", ".zip") and depth > 2:
+            raise InputError(f"{name} lies in too many archives. Unpack it.")
+        if kind.suffix == ".gz":
+            with gzip.open(path) as packed:
+                unpacked = self._unpack(name, packed, kind.with_suffix("").suffix)
+            yield from self._open(name, unpacked, kind.with_suffix(""), depth + 1)
+        elif kind.suffix == ".zip":
+            yield from self._members(name, path, depth + 1)
+        elif kind.suffix in _WORKBOOKS:
+            yield from self._worksheets(name, path)
+        elif kind.suffix in (".parquet", ".pq", *_TEXT):
+            yield Source(name, path, self.settings.of(name), parquet=kind.suffix not in _TEXT)
+        else:
+            raise InputError(
+                f"{name} is not a kind of file that restock reads. Save it as CSV, XLSX or Parquet, "
+                "or move it out of inputs/."
+            )
+
+    def _members(self, name: str, path: Path, depth: int) -> Iterator[Source]:
+        with zipfile.ZipFile(path) as archive:
+            members = sorted(archive.infolist(), key=lambda member: member.filename)
+            within(name, "bytes when unpacked", sum(member.file_size for member in members), _SPLIT)
+            for member in members:
+                if not member.is_dir() and self._wanted(inner := f"{name}/{member.filename}"):
+                    kind = PurePosixPath(inner.lower())
+                    with archive.open(member) as packed:
+                        unpacked = self._unpack(inner, packed, kind.suffix)
+                    yield from self._open(inner, unpacked, kind, depth)
+
+    def _unpack(self, name: str, packed: IO[bytes] | gzip.GzipFile, suffix: str) -> Path:
+        path = next(self._paths).with_suffix(suffix if suffix in _WORKBOOKS else "")
+        with path.open("wb") as file:
+            while chunk := packed.read(1 << 24):
+                self._unpacked += file.write(chunk)
+                within(name, "bytes when unpacked", self._unpacked, _SPLIT)
+        return path
+
+    def _worksheets(self, name: str, path: Path) -> Iterator[Source]:
+        if zipfile.is_zipfile(path):
+            _check_extent(name, path)
+        with CalamineWorkbook.from_path(path) as book:
+            titles = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+            filled = {title: sheet for title in titles if (sheet := book.get_sheet_by_name(title)).height}
+        if not filled:
+            raise InputError(f"{name} is empty. Export it again, or remove it.")
+        for title, sheet in filled.items():
+            inner = f"{name}/{title}" if len(filled) > 1 else name
+            if inner == name or self._wanted(inner):
+                path = self._write(sheet.iter_rows(preserve_errors=True))
+                yield Source(inner, path, self.settings.of(inner), converted=True, workbook=name)
+
+    def _write(self, rows: Iterable[Iterable[object]]) -> Path:
+        path = next(self._paths)
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(map(_text, row) for row in rows)
+        return path
+
+
+def _check_extent(name: str, path: Path) -> None:
+    """A sheet is held as a full rectangle, so one stray cell far out could exhaust the memory."""
+    with zipfile.ZipFile(path) as book:
+        within(
+            name, "bytes of worksheets", sum(each.file_size for each in book.infolist()), "Save it as CSV."
+        )
+        for member in book.namelist():
+            with book.open(member) as xml:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', xml.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
+                remedy = "Delete the rows and columns beyond the table, or save it as CSV."
+                within(name, "cells in a worksheet", width * int(corner[2]), remedy)
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, str):
+        # One line for each row, so that line numbers are row numbers.
+        return cell.replace("\n", " ").replace("\r", " ")
+    if isinstance(cell, float | Decimal):
+        text = str(cell).removesuffix(".0")
+        return text + EXACT if text[-4:-3] == "." and is_ambiguous(text) else text
+    if isinstance(cell, date):
+        return cell.isoformat()[:10]
+    if isinstance(cell, CellError):
+        return cell.value
+    return "" if cell is None else _text(str(cell))

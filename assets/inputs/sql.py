@@ -1,0 +1,47 @@
+"""Small helpers for writing SQL in which users' text stays text."""
+
+import glob
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+Db = duckdb.DuckDBPyConnection
+
+TYPES = {"text": "VARCHAR", "number": "DOUBLE", "date": "DATE", "flag": "BOOLEAN"}
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''").replace("\0", "") + "'"
+
+
+def among(expression: str, values: Iterable[str]) -> str:
+    return f"{expression} IN ({', '.join(map(literal, values))})" if (values := list(values)) else "false"
+
+
+def file_literal(path: Path) -> str:
+    """DuckDB takes every path for a pattern."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def same(columns: Iterable[str], left: str, right: str) -> str:
+    """A join condition under which two blanks are equal."""
+    return " AND ".join(f"{left}.{c} IS NOT DISTINCT FROM {right}.{c}" for c in map(quoted, columns))
+
+
+def millionths(number: str, integer: str = "BIGINT") -> str:
+    """Sums of whole millionths do not depend on the order of their terms, as sums of doubles do."""
+    return f"(({number}) * 1e6)::{integer}"
+
+
+def one(db: Db, query: str) -> tuple[Any, ...]:
+    return db.execute(query).fetchall()[0]
+
+
+def values(db: Db, query: str) -> list[Any]:
+    return [row[0] for row in db.execute(query).fetchall()]
