@@ -1,0 +1,78 @@
+"""From recorded sales to the demand that models learn from.
+
+Each period is judged from itself and earlier periods alone, so cleaning a history and then
+cutting it gives the same as cutting it first.
+"""
+
+import math
+
+import numpy as np
+
+from restock.models.arrays import Flags, Floats, Ints, sum_by
+from restock.models.jit import kernel, over_rows
+from restock.models.periods import Period
+
+BULK = 5.0
+"""A sale this many times the largest before it is a one-off."""
+
+
+def closures(sales: Floats, location: Ints, period: Period) -> Flags:
+    """Where a busy location reported nothing. A weekday on which it never trades is real zero demand."""
+    place = np.unique(location, return_inverse=True)[1]
+    selling = sum_by(place, (sales > 0).astype(np.float32))
+    step = 7 if period.name == "day" else 1
+    padded = np.pad(selling, ((0, 0), (3 * step, 0)))
+    usual = np.median([padded[:, k * step : k * step + sales.shape[1]] for k in range(3)], axis=0)
+    return np.asarray(((selling == 0) & (usual >= 10))[place])
+
+
+def clean(sales: Floats, out_of_stock: Flags, promoted: Flags) -> Floats:
+    """Demand, with NaN before the first sale and where an empty shelf says nothing about it."""
+    demand = np.full(sales.shape, np.nan, np.float32)
+    over_rows(_clean, len(sales), sales, out_of_stock, promoted, demand, grain=256)
+    return demand
+
+
+@kernel
+def _mean_above(floor: float, mean: float, sd: float) -> float:
+    """E[D | D >= floor] for normal D."""
+    z = (floor - mean) / sd
+    if z > 5:
+        return floor + sd / z
+    return mean + sd * math.sqrt(2 / math.pi) * math.exp(-z * z / 2) / math.erfc(z / math.sqrt(2))
+
+
+@kernel
+def _clean(first: int, last: int, sales: Floats, out: Flags, promoted: Flags, demand: Floats) -> None:
+    for i in range(first, last):
+        seen = sold = 0
+        mean = variance = peak = 0.0
+        for t in range(sales.shape[1]):
+            recorded = units = float(sales[i, t])
+            if np.isnan(units) or (units == 0 and (sold == 0 or out[i, t])):
+                continue
+            if out[i, t] and variance > 0:
+                units = _mean_above(units, mean, math.sqrt(variance))
+            elif out[i, t]:
+                units = max(units, mean)
+            if sold >= 12 and recorded > BULK * peak and not promoted[i, t]:
+                units = peak
+            # The peak keeps the bulk order, so a second one of its size counts in full.
+            peak = max(peak, recorded)
+            demand[i, t] = units
+            seen += 1
+            sold += units > 0
+            weight = max(1 / seen, 0.1)
+            variance = (1 - weight) * (variance + weight * (units - mean) ** 2)
+            mean += weight * (units - mean)
+
+
+def silent_stockouts(demand: Floats, shelf_is_empty: Flags, period: Period) -> Flags:
+    """Closing runs of zeros, up to a quarter long, that chance cannot explain and that end with no stock."""
+    periods = demand.shape[1]
+    age = np.arange(periods)[::-1]
+    run = np.argmax(demand[:, ::-1] > 0, axis=1)[:, None]
+    before = (age >= run) & (age < run + period.per_year // 2) & ~np.isnan(demand)
+    chance_of_zero = (((demand == 0) & before).sum(1, keepdims=True) + 1) / (before.sum(1, keepdims=True) + 2)
+    improbable = (chance_of_zero**run < 0.01) & (run <= period.per_year // 4)
+    return np.asarray((age < run) & improbable & shelf_is_empty[:, None])

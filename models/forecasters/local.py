@@ -1,0 +1,69 @@
+"""What the models that are fitted series by series have in common."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+import numpy as np
+
+from restock.models.arrays import Floats, Ints, Keyed
+from restock.models.forecasters.profile import Season, Uplift
+from restock.models.jit import over_rows
+from restock.models.panel import Panel
+
+MEMORY = 730
+"""Periods that a model looks back."""
+SETTLED = 24
+"""A series with fewer observations at training is fitted again at every origin."""
+
+
+class Local:
+    """A subclass gives two kernels, each over rows `first:last` of a window of demand.
+
+    `estimate(first, last, demand, start, season, parameters)` fills the parameters, and
+    `project(first, last, demand, start, season, parameters, out)` the forecasts from the window's end.
+    `start` is the number of the window's first period, which lines seasons up by the calendar.
+    """
+
+    estimate: ClassVar[Callable[..., None]]
+    project: ClassVar[Callable[..., None]]
+    width: ClassVar[int]
+    shares_season: ClassVar[bool] = False
+    fits_season: ClassVar[bool] = False
+
+    def fit(self, history: Panel, horizon: int, seed: int) -> None:
+        self.uplift = Uplift.fit(history)
+        self.season = Season([])
+        if self.shares_season:
+            plain = history.demand / self._factors(history, history.periods)
+            own = not self.fits_season or history.period.name == "week"
+            self.season = Season.fit(history, plain, own)
+        plain = history.demand / self._factors(history, history.periods)
+        settled = np.sum(~np.isnan(plain), 1) >= SETTLED
+        self.parameters = Keyed(history.ids[settled], self._estimate(plain[settled], history))
+
+    def predict(self, panel: Panel, origins: Ints, horizon: int) -> Floats:
+        factors = self._factors(panel, panel.periods + horizon)
+        plain = panel.demand / factors[:, : panel.periods]
+        parameters = self.parameters.get(panel.ids)
+        young = np.isnan(parameters).all(1)
+        means = np.empty((len(panel), len(origins), horizon), np.float32)
+        for o, origin in enumerate(origins):
+            parameters[young] = self._estimate(plain[young, :origin], panel)
+            out = np.full((len(panel), horizon), np.nan)
+            over_rows(type(self).project, len(panel), *self._window(plain[:, :origin], panel), parameters, out)
+            means[:, o] = out * factors[:, origin : origin + horizon]
+        return means
+
+    def _factors(self, panel: Panel, end: int) -> Floats:
+        return self.uplift.factors(panel, end) * self.season.factors(panel, end)
+
+    def _window(self, demand: Floats, panel: Panel) -> tuple[Floats, int, int]:
+        skipped = max(demand.shape[1] - MEMORY, 0)
+        # Fifty-two factors are too many for one series: weekly seasons come from the shared shape.
+        season = 1 if self.shares_season and panel.period.name == "week" else panel.period.season
+        return np.ascontiguousarray(demand[:, skipped:], np.float64), panel.first + skipped, season
+
+    def _estimate(self, demand: Floats, panel: Panel) -> Floats:
+        parameters = np.full((len(demand), self.width), np.nan)
+        over_rows(type(self).estimate, len(demand), *self._window(demand, panel), parameters, grain=4)
+        return parameters

@@ -1,0 +1,142 @@
+"""Exponential smoothing: simple, and with a damped trend and a season chosen by AICc.
+
+The recursions are the additive-error forms of Hyndman, Koehler, Ord and Snyder (2008), table 2.2.
+A period that was not observed has no error, so the state carries on through it.
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from restock.models.arrays import Floats
+from restock.models.forecasters.fitting import aicc, count_seen, decompose, first_seen, least_squares
+from restock.models.forecasters.local import Local
+from restock.models.jit import kernel
+
+NONE, ADDED, MULTIPLIED = 0, 1, 2
+# A row of parameters: the form of the season, four constants, then the opening season by calendar phase.
+FORM, ALPHA, BETA, GAMMA, PHI, SHAPE = range(6)
+LONGEST_SEASON = 12
+
+
+@kernel
+def smooth(values: Floats, start: int, season: int, model: Floats, level: float, fitted: Floats) -> None:
+    """One-step forecasts from an opening level, running on as far as `fitted` is longer than `values`."""
+    form, alpha, beta, gamma, phi = model[FORM], model[ALPHA], model[BETA], model[GAMMA], model[PHI]
+    season = season if form else 1
+    shape = model[SHAPE : SHAPE + season].copy()
+    trend, phase = 0.0, start % season
+    for t in range(len(fitted)):
+        trend *= phi
+        level += trend
+        fitted[t] = level * shape[phase] if form == MULTIPLIED else level + shape[phase]
+        if t < len(values) and not np.isnan(values[t]):
+            error = values[t] - fitted[t]
+            if form == MULTIPLIED:
+                error, shape[phase] = error / shape[phase], shape[phase] + gamma * error / level
+            elif form == ADDED:
+                shape[phase] += gamma * error
+            level += alpha * error
+            trend += beta * error
+        phase = phase + 1 if phase + 1 < season else 0
+
+
+@kernel
+def _run(values: Floats, start: int, season: int, model: Floats, fitted: Floats) -> None:
+    """Open at the level that the same smoothing gives when it looks forward from the start."""
+    total = weights = 0.0
+    weight = 1.0
+    for t in range(min(len(values), 60)):
+        if not np.isnan(values[t]):
+            index = model[SHAPE + (start + t) % season] if model[FORM] else 0.0
+            total += weight * (values[t] / index if model[FORM] == MULTIPLIED else values[t] - index)
+            weights += weight
+            weight *= 1 - model[ALPHA]
+    smooth(values, start, season, model, total / weights, fitted)
+
+
+@kernel
+def _share(x: float) -> float:
+    return 1 / (1 + math.exp(-x))
+
+
+@kernel
+def _errors(point: Floats, data: Any, out: Floats) -> None:
+    values, start, season, trended, model = data
+    model[ALPHA] = 0.01 + 0.98 * _share(point[0])
+    if trended:
+        model[BETA], model[PHI] = model[ALPHA] * _share(point[1]), 0.8 + 0.18 * _share(point[2])
+    if model[FORM]:
+        model[GAMMA] = (1 - model[ALPHA]) * _share(point[-1])
+    _run(values, start, season, model, out)
+    for t in range(len(values)):
+        out[t] = 0.0 if np.isnan(values[t]) else values[t] - out[t]
+
+
+@kernel
+def _choose(series: Floats, start: int, season: int, full: bool, chosen: Floats) -> None:
+    launch = first_seen(series)
+    values, start = series[launch:], start + launch
+    seen, best = count_seen(values), np.inf
+    if seen == 0:
+        return
+    forms = 1
+    if full and season > 1 and seen >= 2 * season:
+        forms = 3 if np.nanmin(values) > 0 else 2
+    shape, scratch = np.zeros(LONGEST_SEASON), np.empty(len(values))
+    for form in range(forms):
+        if form:
+            decompose(values, season, shape, form == MULTIPLIED)
+        for trended in range(2 if full and seen >= 10 else 1):
+            model = np.zeros(len(chosen))
+            model[FORM] = form
+            for t in range(season if form else 0):
+                model[SHAPE + (start + t) % season] = shape[t]
+            point = np.full(1 + 2 * trended + (form > 0), -3.0)
+            point[0] = -1.5
+            if trended:
+                point[1], point[2] = -1.5, 1.0
+            data = (values, start, season, trended, model)
+            squares = least_squares(_errors, point, len(values), data)
+            score = aicc(squares, seen, len(point) + 1 + (season - 1) * (form > 0))
+            if score < best or form + trended == 0:
+                best = score
+                _errors(point, data, scratch)
+                for k in range(len(model)):
+                    chosen[k] = model[k]
+
+
+@kernel
+def _estimate(
+    full: bool, first: int, last: int, demand: Floats, start: int, season: int, models: Floats
+) -> None:
+    for i in range(first, last):
+        _choose(demand[i], start, season, full, models[i])
+
+
+@kernel
+def _project(
+    first: int, last: int, demand: Floats, start: int, season: int, models: Floats, out: Floats
+) -> None:
+    for i in range(first, last):
+        launch = first_seen(demand[i])
+        values = demand[i, launch:]
+        if len(values) and not np.isnan(models[i, FORM]):
+            fitted = np.empty(len(values) + out.shape[1])
+            _run(values, start + launch, season, models[i], fitted)
+            for step in range(out.shape[1]):
+                out[i, step] = fitted[len(values) + step]
+
+
+class Ses(Local):
+    """Simple exponential smoothing, with the constant fitted per series."""
+
+    estimate, project, width = partial(_estimate, False), _project, SHAPE + LONGEST_SEASON
+
+
+class Ets(Ses):
+    """The best of level, damped trend and season by AICc, on top of the season that items share."""
+
+    estimate, shares_season, fits_season = partial(_estimate, True), True, True

@@ -1,0 +1,49 @@
+"""Forecasts with nothing to fit, which every other model should beat."""
+
+import numpy as np
+
+from restock.models.arrays import Floats, Ints, ratio, running_total
+from restock.models.panel import Panel
+
+
+class MovingAverage:
+    """The mean of the latest observations."""
+
+    def fit(self, history: Panel, horizon: int, seed: int) -> None:
+        self.window = {"day": 28, "week": 13, "month": 12}[history.period.name]
+
+    def predict(self, panel: Panel, origins: Ints, horizon: int) -> Floats:
+        return _latest_mean(panel.demand, origins, self.window)[..., None].repeat(horizon, -1)
+
+
+class Naive(MovingAverage):
+    """The latest observation."""
+
+    def fit(self, history: Panel, horizon: int, seed: int) -> None:
+        self.window = 1
+
+
+class SeasonalNaive:
+    """The latest observation at the same point of the season."""
+
+    def fit(self, history: Panel, horizon: int, seed: int) -> None:
+        self.season = history.period.season
+
+    def predict(self, panel: Panel, origins: Ints, horizon: int) -> Floats:
+        means = np.empty((len(panel), len(origins), horizon), np.float32)
+        phases = (origins[:, None] + np.arange(horizon)) % self.season
+        for phase in range(self.season):
+            cycles = (origins - phase + self.season - 1) // self.season
+            latest = _latest_mean(panel.demand[:, phase :: self.season], cycles, 1)
+            np.copyto(means, latest[..., None], where=phases == phase)
+        return means
+
+
+def _latest_mean(demand: Floats, origins: Ints, window: int) -> Floats:
+    """The mean of the last `window` observations before each origin, however far back they lie."""
+    unseen = np.isnan(demand)
+    total = running_total(np.take_along_axis(demand, np.argsort(unseen, axis=1, kind="stable"), 1))
+    last = running_total(~unseen, np.int32)[:, origins]
+    first = np.maximum(last - window, 0)
+    sums = np.take_along_axis(total, last, 1) - np.take_along_axis(total, first, 1)
+    return ratio(sums, last - first).astype(np.float32)

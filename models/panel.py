@@ -1,0 +1,104 @@
+"""The panel: every series on one calendar, which is all that a forecaster sees."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from restock.models.arrays import Flags, Floats, Ints
+from restock.models.cleaning import clean, closures
+from restock.models.periods import Period
+
+ITEM, LOCATION = 0, 1
+"""The first two columns of `Panel.labels`; the items' attributes follow."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Series in rows and periods in columns. Prices and events may run on past the last period.
+
+    Text is carried as hashes, which stay the same when other series come and go.
+    """
+
+    period: Period
+    first: int
+    """Number of the first period."""
+    ids: Ints
+    labels: Ints
+    actual: Floats
+    """What is scored: recorded sales, NaN before launch and wherever they were not the demand."""
+    demand: Floats
+    """What is learned from: `actual`, with stock-outs filled in where possible and bulk orders capped."""
+    price: Floats
+    holiday: Ints
+    """For each period, the event that concerns every series, or 0."""
+    local_event: Ints
+    """Days in the period with an event at the series' location."""
+    promotion: Ints
+    """Days in the period with an event for the series' item."""
+
+    @classmethod
+    def of(
+        cls,
+        sales: Any,
+        period: Period,
+        first: int = 0,
+        out_of_stock: Flags | None = None,
+        **known: Any,
+    ) -> Self:
+        """Clean recorded sales (NaN where blank). `known` takes any field that is not derived from them."""
+        sales = np.ascontiguousarray(sales, np.float32)
+        rows, periods = sales.shape
+        ids = np.arange(rows)
+        width = known["holiday"].shape[0] if "holiday" in known else periods
+        fields = {
+            "ids": ids,
+            "labels": np.stack([ids, 0 * ids], axis=1),
+            "price": np.full((rows, width), np.nan, np.float32),
+            "holiday": np.zeros(width, np.int64),
+            "local_event": np.zeros((rows, width), np.uint8),
+            "promotion": np.zeros((rows, width), np.uint8),
+        } | known
+        hidden = closures(sales, fields["labels"][:, LOCATION], period)
+        if out_of_stock is not None:
+            hidden |= out_of_stock
+        demand = clean(sales, hidden, fields["promotion"][:, :periods] > 0)
+        actual = np.where(hidden | np.isnan(demand), np.float32(np.nan), sales)
+        return cls(period, first, actual=actual, demand=demand, **fields)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def periods(self) -> int:
+        return int(self.demand.shape[1])
+
+    @property
+    def whole(self) -> Flags:
+        """Which series are counts."""
+        return np.asarray(~np.any(self.actual > np.floor(self.actual), axis=1))
+
+    def columns(self, periods: Any) -> Ints:
+        """Columns of the prices and events, whose last, eventless column stands for all later periods."""
+        return np.asarray(np.clip(periods, 0, len(self.holiday) - 1))
+
+    def take(self, rows: Any) -> Self:
+        by_series = ("ids", "labels", "actual", "demand", "price", "local_event", "promotion")
+        return replace(self, **{name: getattr(self, name)[rows] for name in by_series})
+
+    def until(self, end: int) -> Self:
+        """The first `end` periods, with no trace of later ones."""
+        by_period = ("actual", "demand", "price", "holiday", "local_event", "promotion")
+        return replace(self, **{n: np.ascontiguousarray(getattr(self, n)[..., :end]) for n in by_period})
+
+    def group(self, columns: tuple[int, ...]) -> Ints:
+        """A key that series share when they agree in these columns of `labels`."""
+        key = np.zeros(len(self), np.int64)
+        for column in columns:
+            key = key * 1_000_003 + self.labels[:, column]
+        return key
+
+    def families(self) -> list[tuple[int, ...]]:
+        """The attributes that form groups large enough to learn from, coarsest first."""
+        sizes = {(c,): len(np.unique(self.labels[:, c])) for c in range(LOCATION + 1, self.labels.shape[1])}
+        return sorted((c for c, groups in sizes.items() if 1 < groups <= len(self) / 8), key=sizes.__getitem__)
