@@ -1,0 +1,1 @@
+"""Stock: the items, the simulator, and what is measured on it."""

@@ -1,0 +1,200 @@
+"""Stock levels from equally likely values of the demand that an order must cover.
+
+G(y) is the expected cost of one review period that starts with y units against that need.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from restock.models.arrays import Flags, Floats
+from restock.models.distribution import POINTS, tabulate
+from restock.models.inventory.items import Items, over, span, usual_lot
+from restock.models.jit import kernel, over_rows, vectorised
+from restock.models.outlook import Outlook
+
+HALVINGS = 22
+SURE = 1 - 0.5 / POINTS
+
+
+@vectorised
+def share_within(need: Floats, y: float) -> float:
+    count, limit = np.int32(0), np.float32(y)
+    for k in range(len(need)):
+        count = np.int32(count + np.int32(need[k] <= limit))
+    return float(count / len(need))
+
+
+@vectorised
+def gaps(need: Floats, y: float) -> tuple[float, float]:
+    """Expected units left over, and short."""
+    left = short = zero = np.float32(0)
+    limit = np.float32(y)
+    for k in range(len(need)):
+        left += max(limit - need[k], zero)
+        short += max(need[k] - limit, zero)
+    return float(left / len(need)), float(short / len(need))
+
+
+@vectorised
+def extremes(need: Floats) -> tuple[float, float]:
+    low = high = need[0]
+    for k in range(len(need)):
+        low, high = min(low, need[k]), max(high, need[k])
+    return float(low), float(high)
+
+
+@kernel
+def quantile(need: Floats, chance: float) -> float:
+    """From just below, so that rounding up to whole units lands on the value itself."""
+    low, high = extremes(need)
+    for _ in range(HALVINGS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if share_within(need, middle) < chance else (low, middle)
+    return low
+
+
+@kernel
+def _g(need: Floats, over: float, under: float, y: float) -> float:
+    left, short = gaps(need, y)
+    return over * left + under * short
+
+
+@vectorised
+def _g_area(need: Floats, over: float, under: float, y: float) -> float:
+    """An antiderivative of G."""
+    total = 0.0
+    for k in range(len(need)):
+        total += (over if y > need[k] else -under) * (y - need[k]) ** 2
+    return total / (2 * len(need))
+
+
+@kernel
+def _worth_a_lot(need: Floats, over: float, under: float, best: float, lot: float) -> float:
+    """The level below which one more lot lowers G."""
+    low, high = best - lot, best
+    for _ in range(14 if lot > 0 else 0):
+        middle = (low + high) / 2
+        gains = _g(need, over, under, middle + lot) < _g(need, over, under, middle)
+        low, high = (middle, high) if gains else (low, middle)
+    return (low + high) / 2
+
+
+@kernel
+def _with_setup(
+    need: Floats, over: float, under: float, best: float, setup: float, rate: float, atom: float
+) -> tuple[float, float]:
+    """(s,S) by renewal theory: a cycle spends `atom` periods at S, and 1 / rate at each level down to s.
+
+    At the least average cost c, G(s) = c (Zheng and Federgruen, 1991). Start from the cost of
+    ordering every period, and improve s, S and c in turn.
+    """
+    bottom = _g(need, over, under, best)
+    average = bottom + setup
+    reorder = up_to = best
+    for attempt in range(5):
+        low, high = best - (average + over * gaps(need, best)[0]) / under - gaps(need, best)[0], best
+        for _ in range(16):
+            middle = (low + high) / 2
+            low, high = (middle, high) if _g(need, over, under, middle) > average else (low, middle)
+        reorder, low, high = (low + high) / 2, best, best + average / over + gaps(need, best)[1]
+        for _ in range(14):
+            middle = (low + high) / 2
+            slope = (over + under) * share_within(need, middle) - under
+            gains = _g(need, over, under, middle) + atom * rate * slope < average
+            low, high = (middle, high) if gains else (low, middle)
+        area = _g_area(need, over, under, low) - _g_area(need, over, under, reorder)
+        better = (setup + atom * _g(need, over, under, low) + area / rate) / (atom + (low - reorder) / rate)
+        # The approximation holds only for cycles that are longer than a period.
+        if better > average * 0.998 or (attempt == 0 and low - reorder < rate * (1 - atom)):
+            break
+        average, up_to = better, low
+    return reorder, up_to
+
+
+@kernel
+def order_levels(
+    need: Floats, item: Any, over: float, under: float, setup: float, rate: float, variance: float
+) -> tuple[float, float, float]:
+    """Order below the first level, up to the second and rounded up; the third is G's own minimum.
+
+    `rate` and `variance` are of one review period's demand.
+    """
+    best = quantile(need, min(under / (under + over), SURE))
+    reorder = up_to = _worth_a_lot(need, over, under, best, item.pack)
+    if item.min_order > item.pack:
+        reorder = _worth_a_lot(need, over, under, best, item.min_order)
+    if setup > 0 and rate > 0:
+        low, high = _with_setup(need, over, under, best, setup, rate, (1 + variance / rate**2) / 2)
+        reorder, up_to = min(reorder, low), max(up_to, high - item.pack / 2) if high > best else up_to
+    return reorder, up_to, best
+
+
+@kernel
+def _position_levels(first: int, last: int, items: Items, whole: Flags, facts: Floats, out: Floats) -> None:
+    need = np.empty(POINTS, np.float32)
+    for i in range(first, last):
+        mean, variance, rate, noise, over, under, setup = facts[i]
+        tabulate(mean, variance, whole[i], need)
+        out[0, i], out[1, i], _ = order_levels(need, items[i], over, under, setup, rate, noise)
+
+
+def per_review(items: Items, outlook: Outlook) -> tuple[Floats, Floats]:
+    """Mean and variance of demand in a typical review period."""
+    return outlook.rate * items["review"], outlook.noise.mean(1)[outlook.rows] * items["review"]
+
+
+def position_levels(items: Items, outlook: Outlook, under: Floats, setup: Floats) -> tuple[Floats, Floats]:
+    """Reorder point and order-up-to level for stock on hand plus on order."""
+    facts = np.stack([*outlook.over(span(items)), *per_review(items, outlook), over(items), under, setup], 1)
+    out = np.empty((2, len(items)))
+    over_rows(_position_levels, len(items), items, outlook.counts, facts, out, grain=64)
+    if items["life"].any():
+        sells = outlook.quantiles_over(items["lead"] + items["life"], [0.5])[:, 0]
+        out = np.where(items["life"] > 0, out.clip(max=sells), out)
+    return out[0], out[1]
+
+
+@kernel
+def _ready_rates(first: int, last: int, whole: Flags, facts: Floats, out: Floats) -> None:
+    early, need = np.empty(POINTS, np.float32), np.empty(POINTS, np.float32)
+    for i in range(first, last):
+        early_mean, early_variance, mean, variance, spare, target = facts[i]
+        tabulate(early_mean, early_variance, whole[i], early)
+        tabulate(mean, variance, whole[i], need)
+        demand = gaps(need, 0.0)[1] - gaps(early, 0.0)[1]
+        low, high, ready = -spare - 1.0, float(need[-1]), 1.0
+        for _ in range(14):
+            middle, short, within = (low + high) / 2, 0.0, 0.0
+            for k in range(8):  # between orders, the position is spread evenly over the lot
+                y = max(middle + spare * (k + 0.5) / 8, 0.0)
+                y = np.floor(y) if whole[i] else y
+                short += (gaps(need, y)[1] - gaps(early, y)[1]) / 8
+                within += share_within(need, y) / 8
+            if short > (1 - target) * demand:
+                low = middle
+            else:
+                high, ready = middle, within
+        if whole[i] and spare <= 1:  # half way up the step that meets the target, so as to land on it
+            y = np.ceil(max(high - 1 / 16, 0.0))
+            ready = (share_within(need, y) + share_within(need, y - 1)) / 2
+        out[i] = ready
+
+
+def with_shadow_prices(items: Items, outlook: Outlook) -> Items:
+    """Give each item with a service level the shortage cost at which the cheapest policy just meets it.
+
+    Whatever the lot, the cheapest level ends a share under / (under + over) of periods in stock.
+    """
+    lanes = np.flatnonzero(~np.isnan(items["service_level"]))
+    if not len(lanes):
+        return items
+    served, outlook = items[lanes], outlook.take(lanes)
+    spare = (usual_lot(served, outlook.rate) - outlook.rate * served["review"]).clip(served["pack"])
+    facts = np.stack([*outlook.over(served["lead"]), *outlook.over(span(served)), spare, served["service_level"]], 1)
+    ready = np.empty(len(lanes))
+    over_rows(_ready_rates, len(lanes), outlook.counts, facts, ready, grain=64)
+    ready = ready.clip(0.01, SURE)
+    items = items.copy()
+    items["under"][lanes] = over(served) * ready / (1 - ready)
+    return items

@@ -1,0 +1,147 @@
+"""A stretch of demand for policies to face, and running a policy through it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from restock.models.arrays import Flags, Floats, Ints, mean_observed, ratio, running_total, variance_observed
+from restock.models.distribution import quantiles
+from restock.models.inventory.items import Items, span, usual_lot
+from restock.models.inventory.levels import with_shadow_prices
+from restock.models.inventory.simulator import ENTRIES, State, advance
+from restock.models.outlook import Outlook
+from restock.models.panel import Panel
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that a policy may know when it orders."""
+
+    period: int
+    """Counted from a period in which every item is reviewed."""
+    items: Items
+    state: State
+    outlook: Outlook
+
+    @property
+    def position(self) -> Floats:
+        return self.state.position(self.items)
+
+    def take(self, lanes: Ints) -> Self:
+        return type(self)(self.period, self.items[lanes], self.state.take(lanes), self.outlook.take(lanes))
+
+    def steady_demand(self) -> tuple[Floats, Floats]:
+        """Mean and variance of independent periods that add up to the forecast over an order's span."""
+        mean, variance = self.outlook.over(span(self.items))
+        rate = self.outlook.rate
+        return rate, ratio(variance, mean, 1) * rate
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Arrays are (period, item)."""
+
+    first: int
+    items: Items
+    start: State
+    demand: Floats
+    scored: Flags
+    outlooks: Sequence[Outlook]
+    under: Floats
+    """The cost of a unit short that each period's decision weighs."""
+    price: Floats | None = None
+    receipts: Floats | None = None
+    """What the firm really received, and NaN for items that have no record."""
+    leads: Ints | None = None
+    """Each order's own lead time, where lead times are random."""
+
+    @classmethod
+    def from_history(
+        cls, panel: Panel, items: Items, outlooks: Sequence[Outlook], first: int, receipts: Floats | None = None
+    ) -> Self:
+        """The periods from column `first`, one for each outlook, as they really were."""
+        window = slice(first, first + len(outlooks))
+        actual = panel.actual[:, window].T.astype(float)
+        recent = panel.demand[:, max(first - panel.period.per_year // 2, 0) : first]
+        rate = mean_observed(recent, otherwise=0)
+        # An empty shelf hid the demand: stock still runs down at the usual rate, but nothing is scored.
+        usual = np.diff(np.rint(rate * np.arange(len(actual) + 1)[:, None]), axis=0)
+        guess = np.where(np.isnan(panel.demand[:, window].T), usual, panel.demand[:, window].T)
+        guess = np.where(panel.whole, np.rint(guess), guess)
+        start = _running_start(items, rate, np.nan_to_num(variance_observed(recent)), panel.whole)
+        if receipts is not None:
+            start = _recorded_start(items, start, receipts, np.nan_to_num(panel.actual), first)
+        return cls(
+            first=panel.first + first,
+            items=items,
+            start=start,
+            demand=np.where(np.isnan(actual), guess, actual),
+            scored=~np.isnan(actual) & (np.arange(len(actual))[:, None] >= np.floor(items["lead"])),
+            outlooks=outlooks,
+            under=np.stack([with_shadow_prices(items, outlook)["under"] for outlook in outlooks]),
+            price=np.where(np.isnan(panel.price[:, window].T), items["price"], panel.price[:, window].T),
+            receipts=None if receipts is None else receipts[:, window].T,
+        )
+
+    @classmethod
+    def sampled(cls, items: Items, outlook: Outlook, periods: int, random: np.random.Generator) -> Self:
+        """Independent demand from the first step of `outlook`, which the policy knows."""
+        rate, variance = outlook.over(1)
+        demand = quantiles(rate, variance, outlook.counts, random.random((len(items), periods))).T
+        items = with_shadow_prices(items, outlook)
+        scored = np.arange(periods)[:, None] >= np.floor(items["lead"])
+        start = _running_start(items, rate, variance, outlook.counts)
+        under = np.broadcast_to(items["under"], demand.shape)
+        return cls(0, items, start, demand, scored, [outlook] * periods, under)
+
+    def take(self, lanes: Ints) -> Self:
+        by_item = {n: getattr(self, n) for n in ("demand", "scored", "under", "price", "receipts", "leads")}
+        return replace(
+            self,
+            items=self.items[lanes],
+            start=self.start.take(lanes),
+            outlooks=[outlook.take(lanes) for outlook in self.outlooks],
+            **{name: values[:, lanes] for name, values in by_item.items() if values is not None},
+        )
+
+    def situation(self, t: int = 0, state: State | None = None) -> Situation:
+        items = self.items.copy()
+        items["under"] = self.under[t]
+        return Situation(self.first + t, items, state or self.start, self.outlooks[t])
+
+    def replay(self, decide: Callable[[Situation], Floats]) -> Floats:
+        """The ledger, (entry, period, item), of placing the orders that `decide` gives."""
+        state = self.start.take(np.arange(len(self.items)))
+        ledger = np.empty((len(self.demand), ENTRIES, len(self.items)))
+        for t, demand in enumerate(self.demand):
+            orders = decide(self.situation(t, state))
+            ledger[t] = advance(self.items, state, orders, demand, None if self.leads is None else self.leads[t])
+        return ledger.transpose(1, 0, 2)
+
+
+def _running_start(items: Items, rate: Floats, variance: Floats, whole: Any) -> State:
+    """A business in mid-stride, favouring no policy: the usual flow on order, and some safety and cycle stock."""
+    # Items stand at different points of their order cycles, or they would all order in the same period.
+    cycle = (usual_lot(items, rate) - rate).clip(0) * (items["id"] * 37 % 101) / 101
+    cover = rate * (items["review"] + items["lead"] % 1) + np.sqrt(variance * span(items)) + cycle
+    keeps = np.where(items["life"] > 0, rate * np.ceil(items["life"] / 2), np.inf)
+    on_hand = np.minimum(cover, np.minimum(keeps, items["capacity"])) * (rate > 0)
+    state = State.of(items, np.where(whole, np.rint(on_hand), on_hand))
+    slots = np.arange(state.pipeline.shape[1])
+    flow = rate[:, None] * np.minimum(slots, (np.floor(items["lead"]) - 1).clip(0)[:, None])
+    state.pipeline[:] = np.diff(np.where(whole[:, None], np.rint(flow), flow), prepend=0)
+    return state
+
+
+def _recorded_start(items: Items, otherwise: State, receipts: Floats, sales: Floats, first: int) -> State:
+    """Where receipts are known: the least stock that the firm can have had, and what it had on order."""
+    known = ~np.isnan(receipts[:, 0])
+    balance = running_total(receipts - sales)
+    on_hand = balance[:, first] - balance.min(1)
+    state = State.of(items, on_hand)
+    due = np.nan_to_num(receipts[:, first : first + state.pipeline.shape[1]])
+    state.pipeline[:, : due.shape[1]] = due * (np.arange(due.shape[1]) < np.floor(items["lead"])[:, None])
+    state.stock[~known], state.pipeline[~known] = otherwise.stock[~known], otherwise.pipeline[~known]
+    return state

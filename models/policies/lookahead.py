@@ -1,0 +1,148 @@
+"""The order with the least expected cost over sampled demand paths, given stock and open orders."""
+
+from itertools import product
+from typing import Any, ClassVar
+
+import numpy as np
+
+from restock.models.arrays import Flags, Floats, Ints
+from restock.models.distribution import POINTS, fill_paths, ranks
+from restock.models.inventory.items import Items, over, span
+from restock.models.inventory.levels import HALVINGS, extremes, gaps, order_levels, per_review, quantile, share_within
+from restock.models.inventory.scenario import Situation
+from restock.models.inventory.simulator import TOLERANCE
+from restock.models.jit import kernel, over_rows, vectorised
+from restock.models.policies.base import Policy
+
+STAY = 8
+"""Periods past the next delivery for which a unit that has not sold is followed."""
+
+
+class Lookahead(Policy):
+    """Knobs: a multiple of the cost of running short, and the share of a unit's later stay charged to it.
+
+    Charging none of the stay is the one-period newsvendor, which overstocks. Charging all of it
+    forgets that the unit still guards against later shortages.
+    """
+
+    knobs: ClassVar = [(1.0, 0.3), *product((0.7, 1.0, 1.5), (0.0, 1.0)), *product((0.25, 0.5, 0.7, 1.5, 2.5, 5), [0.3])]
+
+    def want(self, now: Situation, knobs: Floats) -> Floats:
+        items, outlook, state = now.items, now.outlook, now.state
+        steps = np.ceil(span(items)).astype(int) + np.maximum(STAY, np.minimum(items["life"], 60))
+        facts = np.stack([over(items), items["under"] * knobs[0], knobs[1], *per_review(items, outlook)], 1)
+        wanted = np.zeros(len(items))
+        beliefs = (outlook.mean, outlook.noise, outlook.drift, outlook.whole, outlook.rows)
+        order = ranks(-(-int(steps.max()) // 64) * 64)
+        arrays = (items, (state.stock, state.pipeline, state.backlog), beliefs, order, steps, facts, wanted)
+        over_rows(_decide, len(items), *arrays)
+        return wanted
+
+
+@vectorised
+def _consume(net: Floats, need: Floats, demand: Floats, share: float, floor: float) -> None:
+    part, least = np.float32(share), np.float32(floor)
+    for k in range(POINTS):
+        net[k] = max(net[k] - part * demand[k], least)
+        need[k] = max(need[k], -net[k])
+
+
+@vectorised
+def _change(net: Floats, kept: float, added: float, most: float) -> None:
+    share, more, cap = np.float32(kept), np.float32(added), np.float32(most)
+    for k in range(POINTS):
+        net[k] = min(min(net[k], net[k] * share) + more, cap)
+
+
+@kernel
+def _needs(item: Any, stock: Floats, pipeline: Floats, backlog: float, paths: Floats, needs: Floats) -> None:
+    """How many units of today's order each path would use, were no later order placed.
+
+    Row 0 is until the next delivery, and row 1 + t until the end of period t. A surplus is negative.
+    Stock on hand is used before the order, and what is left at any time is the newest.
+    """
+    arrival, late, endless = int(item.lead), item.lead % 1, 1e30
+    net, need = np.full(POINTS, stock.sum() - backlog, np.float32), needs[-1]
+    fresh, growth = stock.sum(), 1.0
+    for t in range(len(paths)):
+        waiting = t < arrival
+        if late > 0:
+            _consume(net, need, paths[t], late * growth, 0.0 if t <= arrival and not item.backorders else -endless)
+        if t == arrival:
+            need[:] = -endless
+        if t == arrival + min(item.review, item.life or item.review):
+            _copy(need, needs[0])
+        if t < len(pipeline) and pipeline[t] > 0:
+            _change(net, 1.0, pipeline[t] * growth, endless)
+            fresh += pipeline[t]
+        _consume(net, need, paths[t], (1 - late) * growth, 0.0 if waiting and not item.backorders else -endless)
+        _copy(need, needs[1 + t])
+        if item.life:
+            fresh -= stock[t] if t < item.life else 0.0
+            fresh -= pipeline[t + 1 - item.life] if 0 <= t + 1 - item.life < len(pipeline) else 0.0
+        if item.life or item.decay:
+            _change(net, 1 - item.decay * waiting, 0.0, max(fresh, 0.0) * growth if item.life else endless)
+            growth /= 1 - min(item.decay, 0.9) * (not waiting)  # later demand, in units as delivered
+
+
+@vectorised
+def _copy(source: Floats, target: Floats) -> None:
+    for k in range(POINTS):
+        target[k] = source[k]
+
+
+@kernel
+def _quantity(item: Any, needs: Floats, steps: int, facts: Floats) -> float:
+    over, under, stay, rate, variance = facts
+    need, arrival = needs[0], int(item.lead)
+    reorder, up_to, myopic = order_levels(need, item, over, under, item.setup, rate, variance)
+    if reorder <= TOLERANCE:
+        return 0.0
+    expiry = arrival + item.life
+    by_expiry = needs[min(expiry, steps)]
+    unseen = max(expiry - steps, 0) * rate / item.review  # demand between the paths' end and expiry
+    later = range(arrival + item.review + 1, min(arrival + item.review + STAY, expiry if item.life else steps) + 1)
+    # The last unit worth having, once its later stay and its chance of spoiling are charged too.
+    low, high = max(extremes(need)[0], myopic - reorder), myopic
+    for _ in range(HALVINGS if high > low and (stay > 0 or item.life) else 0):
+        y = (low + high) / 2
+        slope = (over + under) * share_within(need, y) - under
+        for row in later:
+            slope += stay * over / item.review * share_within(needs[row], y)
+        if item.life:
+            slope += item.spoil * share_within(by_expiry, y - unseen)
+        low, high = (y, high) if slope < 0 else (low, y)
+    shift = myopic - low if stay > 0 or item.life else 0.0
+    if reorder - max(shift, 0.0) <= TOLERANCE:
+        return 0.0
+    wanted = up_to - max(shift, 0.0)
+    if item.life:
+        wanted = min(wanted, max(low, quantile(by_expiry, 0.2) + unseen))
+        lot = max(wanted, item.min_order, item.pack)
+        wasted = min(gaps(by_expiry, lot - unseen)[0], lot)
+        if np.isnan(item.service_level) and wasted * item.spoil > (lot - wasted) * under:
+            return 0.0
+    return float(wanted)
+
+
+@kernel
+def _decide(
+    first: int,
+    last: int,
+    items: Items,
+    state: tuple[Floats, Floats, Floats],
+    beliefs: tuple[Floats, Floats, Floats, Flags, Ints],
+    order: Ints,
+    steps: Ints,
+    facts: Floats,
+    wanted: Floats,
+) -> None:
+    (stock, pipeline, backlog), (mean, noise, drift, whole, rows) = state, beliefs
+    paths = np.empty((order.shape[1], POINTS), np.float32)
+    needs = np.zeros((order.shape[1] + 2, POINTS), np.float32)
+    for i in range(first, last):
+        row = rows[i]
+        if i == first or row != rows[i - 1] or steps[i] != steps[i - 1]:
+            fill_paths(mean[row], noise[row], drift[row], whole[row], order, paths[: steps[i]])
+        _needs(items[i], stock[i], pipeline[i], backlog[i], paths[: steps[i]], needs)
+        wanted[i] = _quantity(items[i], needs, steps[i], facts[i])

@@ -1,0 +1,93 @@
+"""The rules that firms use today."""
+
+from itertools import product
+from typing import ClassVar
+
+import numpy as np
+
+from restock.models.arrays import Floats, Keyed, mean_observed, ratio, variance_observed
+from restock.models.distribution import quantiles
+from restock.models.inventory.items import over, span, usual_lot
+from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.simulator import TOLERANCE
+from restock.models.policies.base import CAUTION, LevelPolicy, Policy
+
+
+class CurrentRule(LevelPolicy):
+    """The min/max that the ERP holds: at or below the minimum, order up to the maximum."""
+
+    def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
+        low, high = now.items["current_min"], now.items["current_max"]
+        return low + 1000 * TOLERANCE, np.where(np.isnan(high), low, high)
+
+
+class Eoq(Policy):
+    """The economic order quantity, ordered at a reorder point with safety stock from the forecast."""
+
+    knobs: ClassVar = [(c, 1.0) for c in CAUTION] + list(product((0.5, 1.0, 2.5), (0.7, 1.5)))
+
+    def demand(self, now: Situation) -> tuple[Floats, Floats, Floats]:
+        """The rate, then the mean and variance over an order's span."""
+        return now.outlook.rate, *now.outlook.over(span(now.items))
+
+    def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
+        items, (rate, mean, variance) = now.items, self.demand(now)
+        lot = usual_lot(items, np.nan_to_num(rate)) * knobs[1]
+        # A unit of safety stock is held for a whole order cycle, and helps once in it.
+        cycle = ratio(lot, rate * items["review"], 1).clip(1)
+        under = items["under"] * knobs[0]
+        reorder = quantiles(mean, variance, now.outlook.counts, (under / (under + over(items) * cycle))[:, None])
+        reorder = np.where(np.isnan(rate), np.nan, reorder[:, 0])
+        return reorder, reorder + lot
+
+    def want(self, now: Situation, knobs: Floats) -> Floats:
+        reorder, top = self.levels(now, knobs)
+        short = reorder - now.position
+        return np.where(short <= TOLERANCE, 0, np.maximum(top - reorder, short))
+
+
+def _recent(now: Situation, periods: int | None = None) -> Floats:
+    """(lane, 2): mean and variance of recent demand, with the mean over the last `periods` alone if given."""
+    recent = now.outlook.recent
+    mean = mean_observed(recent, otherwise=0)
+    latest = mean_observed(recent[:, -periods:], otherwise=mean) if periods else mean
+    variance = np.where(np.isnan(spread := variance_observed(recent)), mean, spread)
+    return np.stack([latest, variance * ratio(latest, mean, 1)], 1)[now.outlook.rows]
+
+
+class DynamicReorderPoint(Eoq):
+    """(r,Q), with both following the last few periods' demand."""
+
+    def moments(self, now: Situation) -> Floats:
+        return _recent(now, max(now.outlook.recent.shape[1] // 4, 1))
+
+    def demand(self, now: Situation) -> tuple[Floats, Floats, Floats]:
+        rate, variance = self.moments(now).T
+        return rate, rate * span(now.items), variance * span(now.items)
+
+
+class ReorderPoint(DynamicReorderPoint):
+    """(r,Q), set once from past demand."""
+
+    def learn(self, now: Situation, past: Scenario | None, seed: int) -> None:
+        self.learned = Keyed(now.items["id"].copy(), _recent(now))
+
+    def moments(self, now: Situation) -> Floats:
+        return self.learned.get(now.items["id"])
+
+
+class FixedOrder(Policy):
+    """A fixed quantity at a fixed interval, whatever the stock."""
+
+    knobs: ClassVar = list(product((1.0, 0.7, 0.85, 1.1, 1.25), (1.0, 2.0)))
+
+    def learn(self, now: Situation, past: Scenario | None, seed: int) -> None:
+        self.rates = Keyed(now.items["id"].copy(), _recent(now)[:, 0])
+
+    def want(self, now: Situation, knobs: Floats) -> Floats:
+        items = now.items
+        cycle = self.rates.get(items["id"]) * items["review"] * knobs[0]
+        lot = np.maximum(usual_lot(items, np.nan_to_num(cycle) / items["review"]), cycle) * knobs[1]
+        every = np.rint(ratio(lot, cycle, 1)).clip(1, 1e6).astype(int)
+        due = (now.period // items["review"] + items["id"] % every) % every == 0
+        return np.asarray((cycle * every - items["pack"] / 2).clip(np.minimum(cycle, 1e-3)) * due)
