@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from restock.assets.database import connect
+from restock.assets.inputs import sql
 from restock.assets.inputs.schemas import TABLES
-from restock.assets.inputs.sql import file_literal, one, quoted
+from restock.assets.inputs.sql import one, quoted
 
 
 def violations(name: str, parquet: Path) -> dict[str, int]:
@@ -27,5 +28,5 @@ def violations(name: str, parquet: Path) -> dict[str, int]:
         key = ", ".join(table.key)
         counts[f"one row per {key}"] = f"count(*) - count(DISTINCT ({key}))"
     with connect() as db:
-        found = one(db, f"SELECT {', '.join(counts.values())} FROM read_parquet({file_literal(parquet)})")
+        found = one(db, f"SELECT {', '.join(counts.values())} FROM {sql.parquet(parquet)}")
     return dict(zip(counts, found, strict=True))

@@ -55,7 +55,7 @@ def parse_date(text: str, order: DateOrder, weeks: bool = False) -> Dated | None
 def _from_words(words: list[str], order: DateOrder, weeks: bool) -> Dated:
     digits = [word for word in words if word.isdigit()]
     match [word for word in words if not word.isdigit()], digits:
-        case [], [first, second, third]:
+        case [], [first, _, _]:
             part = dict(zip("ymd" if len(first) == 4 else order, digits, strict=True))
             return Dated(date(_year(part["y"]), int(part["m"]), int(part["d"])))
         case [name], [first, second] if name in MONTHS:

@@ -12,7 +12,6 @@ from restock.assets.inputs.dates import MONTHS, is_date
 from restock.assets.inputs.formats import FORMATS, LEDGER, Format
 from restock.assets.inputs.schemas import TABLES, Table
 from restock.assets.inputs.sheets import Sheet
-from restock.assets.inputs.sources import Source
 
 TOTAL = r"(grand ?|sub ?-?)?(totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale)"
 _DAYS_IN = {"days": 1.0, "weeks": 7.0, "wks": 7.0, "months": 365 / 12, "years": 365.0}
@@ -97,11 +96,15 @@ def plain(text: str) -> str:
     return "".join(words(text))
 
 
+def is_not_history(name: str) -> bool:
+    return bool(_NOT_HISTORY & set(words(name.rpartition("/")[2])))
+
+
 def table_named(name: str) -> str | None:
     """The table that a path names: by its last part that names one."""
     for part in reversed(name.split("/")):
         found = words(re.sub(r"(\.[a-z]\w{1,6})+$", "", part, flags=re.IGNORECASE))
-        if _NOT_HISTORY & set(found):
+        if is_not_history(part):
             return None
         core = "".join(word for word in found if not word.isdigit() and word not in _FILLER)
         for table, declared in TABLES.items():
@@ -119,7 +122,7 @@ def position(sheet: Sheet, header: str) -> int:
         if key(header) in (known := [key(each) for each in sheet.header]):
             return known.index(key(header))
     raise InputError(
-        f"{_at(sheet)}: there is no column {header!r}, which {sheet.source.section} in restock.toml names. "
+        f"{sheet.place}: there is no column {header!r}, which {sheet.source.section} names. "
         f"The columns are: {_listed(sheet)}."
     )
 
@@ -230,7 +233,7 @@ def _fit(layout: Layout) -> tuple[int, int]:
 def check(layout: Layout) -> None:
     """Refuses a layout that lacks a column or would be misread."""
     sheet, settings = layout.sheet, layout.sheet.source.settings
-    section = f"{sheet.source.section} in restock.toml"
+    section = sheet.source.section
     for header in filter(
         None, (*settings.columns.values(), *settings.only, *settings.skip, *settings.incoming)
     ):
@@ -243,7 +246,7 @@ def check(layout: Layout) -> None:
     if layout.missing:
         column = layout.missing[0]
         raise InputError(
-            f"{_at(sheet)}: the column {column} is missing{f' from these {layout.format.name}' if layout.format else ''}. "
+            f"{sheet.place}: the column {column} is missing{f' from these {layout.format.name}' if layout.format else ''}. "
             f'The columns are: {_listed(sheet)}. Add it, or set columns.{column} = "its header" under {section}.'
         )
     headers = [
@@ -252,13 +255,13 @@ def check(layout: Layout) -> None:
     for index in () if layout.format else (*layout.columns.values(), *layout.periods):
         if headers[index] and headers.count(headers[index]) > 1:
             raise InputError(
-                f"{_at(sheet)}: two columns are headed {sheet.header[index]!r}. Rename or remove one."
+                f"{sheet.place}: two columns are headed {sheet.header[index]!r}. Rename or remove one."
             )
     if layout.name == "demand" and (kind := _find(sheet, {"type": _MOVEMENT})):
         header = sheet.header[kind["type"]]
         if plain(header) not in map(plain, (*settings.only, *settings.skip)):
             raise InputError(
-                f"{_at(sheet)}: the column {header!r} suggests that not every row is a sale. "
+                f"{sheet.place}: the column {header!r} suggests that not every row is a sale. "
                 f'Name those that are: only."{header}" = ["..."] under {section}.'
             )
 
@@ -288,18 +291,6 @@ def asides(layout: Layout) -> list[Layout]:
     return []
 
 
-def _at(sheet: Sheet) -> str:
-    return f"{sheet.source.name}, line {sheet.line}" if sheet.line else sheet.source.name
-
-
 def _listed(sheet: Sheet) -> str:
     headers = [header[:40] for header in sheet.header if header]
     return ", ".join(headers[:20]) + ", ..." * (len(headers) > 20)
-
-
-def unknown_file(source: Source) -> InputError:
-    return InputError(
-        f"{source.name}: restock cannot tell what this file holds. Start its name with one of "
-        f'{", ".join(TABLES)}; or set table = "demand" (or another, or "ignore") under {source.section} '
-        "in restock.toml."
-    )

@@ -2,12 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
 
 from restock.assets.inputs.layouts import Layout
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.settings import FileSettings
 from restock.assets.inputs.sql import TYPES, Db, literal, one, quoted
 from restock.models.periods import PeriodName
+
+SERIES = ("item", "location")
+Notes = list[tuple[str, str]]
+"""Pairs of file and message."""
+
+_REJECTED = {"origin": "BIGINT", "item": "TEXT", "location": "TEXT", "date": "DATE", "quantity": "DOUBLE"}
 
 
 @dataclass
@@ -19,18 +27,37 @@ class Part:
     store: str
     """The DuckDB table."""
     rows: str
-    """A subquery with every declared column, `id`, and `origin`: the number of the row in the file."""
+    """A subquery with every declared column, `id`, and `origin`: the number of the row in the file.
+
+    Conditions on it may call it `this`.
+    """
     read: int
     file_rows: int
     aside: bool = False
     """Made from rows that another part accounts for."""
     spacing: PeriodName = "day"
-    """What its dates named."""
+    """What its dates stand for."""
     signs_lost: bool = False
     """A ledger that was exported without its minus signs."""
     ignored: Counter[str] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def create(cls, db: Db, layout: Layout, name: str, query: str, file_rows: int | None = None) -> "Part":
+        store = f"part_{one(db, 'SELECT count(*) FROM duckdb_tables()')[0]}"
+        (read,) = one(db, f"CREATE TABLE {store} AS {query}")
+        db.execute(
+            f"CREATE TABLE {store}_rejects ({', '.join(map(' '.join, _REJECTED.items()))}, reason TEXT)"
+        )
+        defaults = {"origin": "rowid"} | {
+            column: f"NULL::{TYPES[each.type]}"
+            for column, each in TABLES.get(name, layout.table).fields.items()
+        }
+        stored = db.table(store).columns
+        absent = [f"{sql} AS {quoted(column)}" for column, sql in defaults.items() if column not in stored]
+        rows = f"(SELECT {', '.join(['rowid AS id', '*', *absent])} FROM {store})"
+        return cls(db, layout, name, store, rows, read, file_rows or read, layout.aside)
 
     @property
     def file(self) -> str:
@@ -42,7 +69,7 @@ class Part:
 
     @property
     def section(self) -> str:
-        return f"{self.layout.sheet.source.section} in restock.toml"
+        return self.layout.sheet.source.section
 
     @property
     def used(self) -> int:
@@ -53,57 +80,61 @@ class Part:
         """The DuckDB table of its rejected rows."""
         return f"{self.store}_rejects"
 
-    @classmethod
-    def create(cls, db: Db, layout: Layout, name: str, query: str, file_rows: int | None = None) -> "Part":
-        store = f"part_{one(db, 'SELECT count(*) FROM duckdb_tables()')[0]}"
-        (read,) = one(db, f"CREATE TABLE {store} AS {query}")
-        db.execute(
-            f"CREATE TABLE {store}_rejects (origin BIGINT, item TEXT, location TEXT, date DATE, quantity DOUBLE, reason TEXT)"
-        )
-        stored = db.table(store).columns
-        declared = (TABLES[name] if name in TABLES else layout.table).fields.values()
-        absent = [
-            f"NULL::{TYPES[each.type]} AS {quoted(each.name)}" for each in declared if each.name not in stored
-        ]
-        absent += ["rowid AS origin"] * ("origin" not in stored)
-        rows = f"(SELECT {', '.join(['rowid AS id', '*', *absent])} FROM {store})"
-        return cls(db, layout, name, store, rows, read, file_rows or read, layout.aside)
+    @property
+    def columns(self) -> list[str]:
+        return self.db.sql(f"FROM {self.rows}").columns
+
+    @cached_property
+    def days(self) -> Counter[date]:
+        """Rows of known quantity by date, before any were found in another file too."""
+        query = f"SELECT date, count(*) FROM {self.rows} WHERE quantity IS NOT NULL GROUP BY date"
+        return Counter(dict(self.db.execute(query).fetchall()))
 
     def redefine(self, **expressions: str) -> None:
         replaced = ", ".join(f"{sql} AS {quoted(name)}" for name, sql in expressions.items())
         self.rows = f"(SELECT * REPLACE ({replaced}) FROM {self.rows})"
 
     def count(self, where: str) -> int:
+        if where == "false":
+            return 0
         return int(one(self.db, f"SELECT count(*) FROM {self.rows} this WHERE {where}")[0])
 
     def remove(self, where: str) -> int:
-        if where == "false" or not self.count(where):
-            return 0
-        chosen = f"SELECT id FROM {self.rows} this WHERE {where}"
-        return int(one(self.db, f"DELETE FROM {self.store} WHERE rowid IN ({chosen})")[0])
+        if found := self.count(where):
+            chosen = f"SELECT id FROM {self.rows} this WHERE {where}"
+            self.db.execute(f"DELETE FROM {self.store} WHERE rowid IN ({chosen})")
+        return found
 
     def ignore(self, where: str, reason: str) -> None:
         self.ignored += Counter({reason: self.remove(where)})
 
     def reject(self, where: str, reason: str, shown: str = "NULL") -> None:
         """Sets rows aside as faulty, each with the value of `shown`."""
-        if where == "false" or not self.count(where):
-            return
-        has = self.db.sql(f"FROM {self.rows}").columns
-        kept = ", ".join(
-            name if name in has else "NULL" for name in ("origin", "item", "location", "date", "quantity")
-        )
-        full = f"concat_ws(': ', {literal(reason)}, left(({shown})::VARCHAR, 80))"
-        self.db.execute(
-            f"INSERT INTO {self.rejects} SELECT {kept}, {full} FROM {self.rows} this WHERE {where}"
-        )
-        self.rejected[reason] += self.remove(where)
+        if self.count(where):
+            kept = ", ".join(name if name in self.columns else "NULL" for name in _REJECTED)
+            full = f"concat_ws(': ', {literal(reason)}, left(({shown})::VARCHAR, 80))"
+            self.db.execute(
+                f"INSERT INTO {self.rejects} SELECT {kept}, {full} FROM {self.rows} this WHERE {where}"
+            )
+            self.rejected[reason] += self.remove(where)
+
+    def leave_blank(self, column: str, where: str, reason: str, shown: str) -> None:
+        """Keeps faulty rows without one of their values."""
+        if rows := self.count(where):
+            origin, value = one(self.db, f"SELECT min((origin, {shown})) FROM {self.rows} WHERE {where}")[0]
+            line = self.lines([origin])[origin]
+            self.notes.append(f"Left blank on {rows:,} rows, as on line {line}, where {reason}: {value}")
+            self.redefine(**{column: f"CASE WHEN {where} THEN NULL ELSE {column} END"})
 
     def lines(self, origins: list[int]) -> dict[int, int]:
         return self.layout.sheet.lines(origins, self.file_rows)
 
     def line(self, origin: int) -> str:
         return f"{self.file}, line {self.lines([origin])[origin]}"
+
+
+def feeding(parts: list[Part], name: str) -> list[Part]:
+    return [part for part in parts if part.name == name]
 
 
 def union(parts: list[Part], columns: str) -> str:

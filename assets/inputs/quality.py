@@ -1,77 +1,96 @@
 """The account of every row: used, ignored or rejected."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import polars as pl
 
 from restock.assets.errors import InputError
-from restock.assets.inputs.parts import Part
+from restock.assets.inputs.parts import Notes, Part
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sql import one
 
 
-def _by_file(parts: list[Part]) -> dict[str, list[Part]]:
+def stop_if_unsound(parts: list[Part], allowed: float) -> None:
     files = defaultdict(list)
     for part in parts:
-        if not part.aside:
-            files[part.file].append(part)
-    return files
+        files[part.file].append(part)
+        if part.rejected and part.name in TABLES and TABLES[part.name].strict:
+            line, item, reason = _faults(part, "LIMIT 1")[0]
+            raise InputError(
+                f"{part.file}, line {line}{f', item {item}' if item else ''}: {reason}. Correct it."
+            )
+    for file, own in files.items():
+        if faulty := [part for part in own if part.rejected]:
+            for what, share in _shares([part for part in own if part.rejected or not part.aside]).items():
+                if share > allowed:
+                    first = sorted(
+                        (line, why) for part in faulty for line, _, why in _faults(part, "LIMIT 5")
+                    )
+                    lines = [f"line {line}: {reason}" for line, reason in first[:5]]
+                    raise InputError(
+                        f"{file}: {share:.1%} of its {what} would be rejected, and max_rejected under [input] "
+                        f"allows {allowed:.1%}. Correct these rows and any like them:\n  "
+                        + "\n  ".join(lines + [note for part in faulty for note in part.notes])
+                    )
+
+
+def _shares(parts: list[Part]) -> dict[str, float]:
+    def units(part: Part, rows: str) -> float:
+        query = f"SELECT coalesce(sum(abs(quantity)), 0) FROM {rows}"
+        return float(one(part.db, query)[0]) if "quantity" in part.columns else 0
+
+    rejected = sum(part.rejected.total() for part in parts)
+    lost = sum(units(part, part.rejects) for part in parts)
+    return {
+        "rows": rejected / (sum(part.read for part in parts)),
+        "quantity": lost and lost / (lost + sum(units(part, part.rows) for part in parts)),
+    }
 
 
 def _faults(part: Part, limit: str = "") -> list[tuple[int, str | None, str]]:
     """The line, item and reason of rejected rows."""
-    rows = part.db.execute(
-        f"SELECT origin, item, reason FROM {part.rejects} ORDER BY origin, reason {limit}"
-    ).fetchall()
+    rows = part.db.execute(f"SELECT origin, item, reason FROM {part.rejects} ORDER BY ALL {limit}").fetchall()
     lines = part.lines([row[0] for row in rows])
     return [(lines[origin], item, reason) for origin, item, reason in rows]
 
 
-def stop_if_unsound(parts: list[Part], allowed: float) -> None:
-    for part in parts:
-        if part.rejected and part.name in TABLES and TABLES[part.name].strict:
-            line, item, reason = _faults(part, "LIMIT 1")[0]
-            raise InputError(
-                f"{part.file}, line {line}{f', item {item}' if item else ''}: {reason}. Correct it, or leave it blank."
-            )
-    for file, own in _by_file(parts).items():
-        faulty = [part for part in own if part.rejected]
-        if not faulty:
-            continue
-        rejected = sum(part.rejected.total() for part in own)
-        shares = {"rows": rejected / (rejected + sum(part.used for part in own))}
-        counted = [part for part in own if "quantity" in part.db.sql(f"FROM {part.rows}").columns]
-        lost = sum(_units(part, part.rejects) for part in counted)
-        if lost:
-            shares["quantity"] = lost / (lost + sum(_units(part, part.rows) for part in counted))
-        for what, share in shares.items():
-            if share > allowed:
-                first = sorted(
-                    (line, reason) for part in faulty for line, _, reason in _faults(part, "LIMIT 5")
-                )[:5]
-                raise InputError(
-                    f"{file}: {share:.1%} of its {what} would be rejected, and max_rejected under [input] allows "
-                    f"{allowed:.1%}. Correct these rows and any like them:\n"
-                    + "\n".join(
-                        [f"  line {line}: {reason}" for line, reason in first]
-                        + [n for part in faulty for n in part.notes]
-                    )
-                )
-
-
-def _units(part: Part, rows: str) -> float:
-    return float(one(part.db, f"SELECT coalesce(sum(abs(quantity)), 0) FROM {rows}")[0])
-
-
-def rejected_rows(parts: list[Part]) -> list[tuple[str, int, str]]:
-    return [(part.file, line, reason) for part in parts if part.rejected for line, _, reason in _faults(part)]
-
-
-def account(parts: list[Part]) -> list[tuple[str, str, str, str | None, int]]:
-    """File, table, outcome, reason and rows. A file's rows add up to all that were read from it."""
+def reports(parts: list[Part], notes: Notes) -> dict[str, pl.DataFrame]:
     counts: Counter[tuple[str, str, str, str | None]] = Counter()
-    for file, own in _by_file(parts).items():
-        for part in own:
+    for part in parts:
+        if not part.aside:
             if part.used or not part.layout.format:
-                counts[file, part.name, "used", None] += part.used
+                counts[part.file, part.name, "used", None] += part.used
             for outcome, reasons in (("ignored", part.ignored), ("rejected", part.rejected)):
-                counts.update({(file, part.name, outcome, reason): rows for reason, rows in reasons.items()})
-    return [(*key, rows) for key, rows in counts.items()]
+                counts.update({(part.file, part.name, outcome, why): rows for why, rows in reasons.items()})
+    faults = [(part.file, line, why) for part in parts if part.rejected for line, _, why in _faults(part)]
+    return {
+        "rejected_rows": _frame(faults, file=str, line=int, reason=str),
+        "data_quality": _frame(
+            ((*key, rows) for key, rows in counts.items()),
+            file=str,
+            table=str,
+            outcome=str,
+            reason=str,
+            rows=int,
+        ),
+        "input_notes": _frame(
+            {*notes, *((part.file, note) for part in parts for note in part.notes)}, file=str, message=str
+        ),
+        "input_files": _frame({(part.name, part.file) for part in parts if part.used}, table=str, file=str),
+    }
+
+
+def _frame(rows: Iterable[tuple[object, ...]], /, **schema: type) -> pl.DataFrame:
+    return pl.DataFrame(list(rows), schema, orient="row").sort(pl.all())
+
+
+def in_words(report: dict[str, pl.DataFrame]) -> list[str]:
+    return [
+        *(f"{file}: {message}" for file, message in report["input_notes"].rows()),
+        *(
+            f"{file}: {rows:,} {outcome} ({reason or table})"
+            for file, table, outcome, reason, rows in report["data_quality"].rows()
+        ),
+        *(f"{file}, line {line}: {reason}" for file, line, reason in report["rejected_rows"].rows()),
+    ]

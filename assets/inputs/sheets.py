@@ -29,6 +29,16 @@ class Sheet:
     """The column types of a Parquet file."""
     repaired: Path | None = None
 
+    @property
+    def place(self) -> str:
+        return f"{self.source.name}, line {self.line}" if self.line else self.source.name
+
+    def type(self, index: int) -> str:
+        return self.types[index] if self.types else "VARCHAR"
+
+    def has_rows(self) -> bool:
+        return bool(self.types) or any(map(any, self.cells()))
+
     def relation(self) -> str:
         """The rows below the header, as columns c0, c1, ... and `excess`, for cells beyond the header."""
         names = [f"c{index}" for index in range(len(self.header))]
@@ -77,33 +87,32 @@ class Sheet:
         return ((first, cells) for first, _, cells in records if first > self.line and cells)
 
 
-def candidates(db: Db, source: Source) -> Iterator[Sheet]:
+def candidates(db: Db, source: Source) -> list[Sheet]:
     """The sheet that each early row would head, under each separator."""
     if source.parquet:
         try:
             columns = db.execute(f"DESCRIBE FROM read_parquet({file_literal(source.path)})").fetchall()
         except duckdb.Error:
             raise InputError(f"{source.name} is not a whole Parquet file. Export it again.") from None
-        within(source.name, "columns", len(columns), "Put one period on each row.")
-        yield Sheet(source, tuple(each[0] for each in columns), types=tuple(each[1] for each in columns))
-        return
-    heads = {each: islice(_records(source, each), HEAD) for each in ("," if source.converted else SEPARATORS)}
-    for _ in range(HEAD):
-        rows = [(each, *record) for each, head in heads.items() if (record := next(head, None))]
-        for separator, _, last, cells in sorted(rows, key=lambda row: -len(row[3])):
-            within(source.name, "columns", len(cells), "Put one period on each row.")
-            if any(header := tuple(" ".join(cell.strip("\ufeff").split()) for cell in cells)):
-                yield Sheet(source, header, last, separator)
+        sheets = [Sheet(source, tuple(c[0] for c in columns), types=tuple(c[1] for c in columns))]
+    else:
+        sheets = [
+            Sheet(source, header, last, separator)
+            for separator in ("," if source.converted else SEPARATORS)
+            for _, last, cells in islice(_records(source, separator), HEAD)
+            if any(header := tuple(" ".join(cell.strip("\ufeff").split()) for cell in cells))
+        ]
+    if not sheets:
+        raise InputError(f"{source.name} has no header and no rows. Export it again, or remove it.")
+    within(source.name, "columns", max(len(each.header) for each in sheets), "Put one period on each row.")
+    return sorted(sheets, key=lambda sheet: (sheet.line, -len(sheet.header)))
 
 
 def _records(source: Source, separator: str, strict: bool = False) -> Iterator[tuple[int, int, list[str]]]:
     """The first line, last line and cells of each record."""
-    encoding = source.settings.encoding
-    if source.converted or encoding in (None, "utf-8"):
-        encoding = "utf-8-sig"
     last = 0
     try:
-        with source.path.open(encoding=encoding, newline="") as file:
+        with source.path.open(encoding=source.encoding, newline="") as file:
             held: list[str] = []
 
             def lines() -> Iterator[str]:
@@ -121,7 +130,7 @@ def _records(source: Source, separator: str, strict: bool = False) -> Iterator[t
     except UnicodeError:
         raise InputError(
             f"{source.name} is not {source.settings.encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name "
-            f'its encoding under {source.section} in restock.toml: encoding = "cp1252" for Western Windows, '
+            f'its encoding under {source.section}: encoding = "cp1252" for Western Windows, '
             'or "utf-16" for Excel\'s Unicode Text.'
         ) from None
     except csv.Error:

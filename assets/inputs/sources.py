@@ -19,7 +19,7 @@ from restock.assets.errors import InputError
 from restock.assets.inputs.limits import within
 from restock.assets.inputs.numbers import EXACT, is_ambiguous
 from restock.assets.inputs.queries import fetch
-from restock.assets.inputs.settings import FileSettings, InputSettings
+from restock.assets.inputs.settings import FileSettings, InputSettings, matches
 
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", "")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -42,44 +42,69 @@ class Source:
     workbook: str | None = None
 
     @property
+    def encoding(self) -> str:
+        named = self.settings.encoding
+        return named if named and named != "utf-8" and not self.converted else "utf-8-sig"
+
+    @property
     def section(self) -> str:
-        """Where in restock.toml its settings go."""
-        return f'[input.sql."{self.name[4:]}"]' if self.name[:4] == "sql/" else f'[input.files."{self.name}"]'
+        """Where its settings go."""
+        own = f'sql."{self.name[4:]}"' if self.name.startswith("sql/") else f'files."{self.name}"'
+        return f"[input.{own}] in restock.toml"
 
 
 class Finder:
     def __init__(self, settings: InputSettings, scratch: Path) -> None:
         self.settings = settings
-        self.seen: list[str] = []
+        self.scratch = scratch
         self.ignored: list[str] = []
+        self._seen: list[str] = []
         self._paths = (scratch / str(number) for number in count())
         self._unpacked = 0
 
-    def in_folder(self, folder: Path) -> Iterator[Source]:
-        for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-            yield from self.in_file(path.name, path)
+    def in_folder(self, folder: Path) -> list[Source]:
+        paths = sorted(folder.iterdir()) if folder.is_dir() else []
+        sources = [source for path in paths for source in self._walk(path.name, path)]
+        for pattern, section in self.settings.files.items():
+            if section.table != "ignore" and not any(matches(name, pattern) for name in self._seen):
+                raise InputError(
+                    f'[input.files."{pattern}"] in restock.toml matches no file. Correct or remove it.'
+                )
         for name, query in self.settings.sql.items():
             path = self._write(fetch(name, query))
-            yield Source(f"sql/{name}", path, self.settings.under(query), converted=True)
+            sources.append(Source(f"sql/{name}", path, self.settings.under(query), converted=True))
+        return sources
 
-    def in_file(self, name: str, path: Path, depth: int = 0) -> Iterator[Source]:
+    def at(self, path: Path) -> list[Source]:
+        """The sources in one file, named as a run would name them."""
+        inputs = next((each for each in path.absolute().parents if each.name == "inputs"), None)
+        return list(self._walk(path.absolute().relative_to(inputs).as_posix() if inputs else path.name, path))
+
+    def _walk(self, name: str, path: Path) -> Iterator[Source]:
         try:
             if path.is_dir():
                 for child in sorted(path.iterdir()) if not _NOT_DATA.search(name) else ():
-                    yield from self.in_file(f"{name}/{child.name}", child)
+                    yield from self._walk(f"{name}/{child.name}", child)
             elif self._wanted(name):
-                yield from self._open(name, path, PurePosixPath(name.lower()), depth)
+                yield from self._open(name, path, PurePosixPath(name.lower()), 0)
         except (OSError, EOFError, zipfile.BadZipFile, zlib.error, CalamineError, RuntimeError) as error:
             raise InputError(f"{name} cannot be opened ({error}). Save or export it again.") from None
 
     def _wanted(self, name: str) -> bool:
-        self.seen.append(name)
-        within("inputs", "files", len(self.seen), "Join small files together.")
-        table = self.settings.of(name).table
-        if table == "ignore" and not name.lower().endswith(".zip"):
+        self._seen.append(name)
+        within("inputs", "files", len(self._seen), "Join small files together.")
+        if _NOT_DATA.search(name):
+            return False
+        # Other sections may name what an archive or workbook holds.
+        if self.settings.of(name).table == "ignore" and not self._named_within(name):
             self.ignored.append(name)
             return False
-        return not _NOT_DATA.search(name)
+        return True
+
+    def _named_within(self, name: str) -> bool:
+        others = any(section.table != "ignore" for section in self.settings.files.values())
+        inner = any(pattern.lower().startswith(f"{name.lower()}/") for pattern in self.settings.files)
+        return inner or (others and name.lower().endswith(".zip"))
 
     def _open(self, name: str, path: Path, kind: PurePosixPath, depth: int) -> Iterator[Source]:
         size = path.stat().st_size

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from itertools import islice
+from datetime import date
+from itertools import chain, islice
 
 import pyarrow as pa
 
@@ -11,35 +12,38 @@ from restock.assets.errors import InputError
 from restock.assets.inputs.dates import Dated, fitting_orders, parse_date
 from restock.assets.inputs.layouts import plain
 from restock.assets.inputs.numbers import EXACT, decimal_marks, is_ambiguous, parse_flag, parse_number
-from restock.assets.inputs.parts import Part
+from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.settings import DateOrder, Mark
-from restock.assets.inputs.sql import TYPES, among, literal, one, quoted, values
+from restock.assets.inputs.sql import TYPES, among, literal, one, values
 
 _SPACES = f" \t\r\n\xa0\u202f\ufeff{EXACT}"
+_DASHES = ("-", "\u2013", "\u2014")
 _BLANK = re.compile(r"|n/?a|nan|nat|null|none|\\n|[-\u2013\u2014]+", re.IGNORECASE)
 _NO_DATE = re.compile(r"[0.\-/]+|(1900|1753|0001)-01-01|9999-12-31|0?1[./]0?1[./]1900|(31.12|12.31).9999")
 _WEEK_ENDS = ("weekending", "weekend", "weekenddate", "weekendingdate")
 
 
 def columns_of(part: Part, type_: str) -> list[str]:
-    """The columns of one type that the file has."""
+    """The columns of one type that were staged from the file."""
     stored = part.db.table(part.store).columns
     suffix = "" if type_ == "text" else "_text"
-    return [
-        name
-        for name, each in part.layout.table.fields.items()
-        if each.type == type_ and name + suffix in stored
-    ]
+    fields = part.layout.table.fields
+    return [name for name in fields if fields[name].type == type_ and name + suffix in stored]
 
 
-def read_text(part: Part) -> None:
-    others = [f"other_{index}" for index in part.layout.others.values()]
-    for name in map(quoted, columns_of(part, "text") + others):
+def read_text(part: Part) -> dict[str, set[str]]:
+    """Trims all text, and gives the item and location codes."""
+    db, codes = part.db, {}
+    for name in columns_of(part, "text") + [f"other_{index}" for index in part.layout.others.values()]:
+        db.execute(f'CREATE OR REPLACE TABLE texts AS SELECT DISTINCT "{name}" AS raw FROM {part.store}')
         # ="0017" is how exports make Excel keep the zeros.
-        tidy = rf"""nullif(regexp_replace(trim({name}, {literal(_SPACES)}), '^="(.*)"$', '\1'), '')"""
-        untidy = f"SELECT {name} FROM (SELECT DISTINCT {name} FROM {part.store}) WHERE {name} IS DISTINCT FROM {tidy}"
-        if values(part.db, f"{untidy} LIMIT 1"):
-            part.db.execute(f"UPDATE {part.store} SET {name} = {tidy} WHERE {name} IN ({untidy})")
+        tidy = rf"""nullif(regexp_replace(trim(raw, {literal(_SPACES)}), '^="(.*)"$', '\1'), '')"""
+        untidy = f"(SELECT raw, {tidy} AS tidy FROM texts WHERE raw IS DISTINCT FROM {tidy})"
+        if values(db, f"FROM {untidy} LIMIT 1"):
+            db.execute(f'UPDATE {part.store} SET "{name}" = tidy FROM {untidy} WHERE "{name}" = raw')
+        if name in SERIES:
+            codes[name] = set(values(db, f"SELECT {tidy} FROM texts")) - {None}
+    return codes
 
 
 def read_flags(part: Part) -> None:
@@ -54,77 +58,62 @@ def read_dates(part: Part) -> None:
         texts["date"] = [layout.sheet.header[index] for index in layout.periods]
     for name, own in texts.items():
         heading = plain(layout.sheet.header[layout.columns[name]]) if name in layout.columns else ""
-        order = (
-            "dmy" if layout.labels else _order(part, name, own, [t for each in texts.values() for t in each])
-        )
-        found = {
-            text: Dated(layout.labels[text])
-            if text in layout.labels
-            else parse_date(text, order, "week" in heading)
-            for text in own
-        }
-        days = {text: dated and dated.day for text, dated in found.items()}
-        spacings = Counter(dated.spacing for dated in found.values() if dated)
+        found: Mapping[str, Dated | None]
+        if layout.labels:
+            found = {text: Dated(day) for text, day in layout.labels.items()}
+        else:
+            order = part.settings.date_order or _order(part, name, own, list(chain(*texts.values())))
+            found = {text: parse_date(text, order, weeks="week" in heading) for text in own}
+        days = {text: dated.day for text, dated in found.items() if dated}
         if name == "date" and layout.periods:
             _date_headings(part, days)
         else:
             _fill(part, name, days)
-        if (
-            name == "date"
-            and spacings
-            and spacings.total() * 2 > one(part.db, f"SELECT count(DISTINCT date) FROM {part.store}")[0]
-        ):
-            part.spacing = spacings.most_common(1)[0][0]
-        if name == "date" and heading in _WEEK_ENDS and part.spacing == "day":
-            part.redefine(date="date - 6")
-            part.spacing = "week"
+        if name == "date":
+            _note_spacing(part, [dated for dated in found.values() if dated], heading)
 
 
-def _date_headings(part: Part, days: Mapping[str, object]) -> None:
+def _note_spacing(part: Part, found: list[Dated], heading: str) -> None:
+    for spacing, labels in Counter(dated.spacing for dated in found if dated.spacing != "day").items():
+        if 2 * labels > one(part.db, f"SELECT count(DISTINCT date) FROM {part.store}")[0]:
+            part.spacing = spacing
+    if heading in _WEEK_ENDS and part.spacing == "day":
+        part.redefine(date="date - 6")
+        part.spacing = "week"
+
+
+def _date_headings(part: Part, days: Mapping[str, date]) -> None:
     header = part.layout.sheet.header
-    dates = ", ".join(f"DATE '{day}'" if (day := days.get(text)) else "NULL::DATE" for text in header)
-    unread = " ".join(
-        f"WHEN {i} THEN {literal(header[i])}" for i in part.layout.periods if not days[header[i]]
-    )
+    dates = ", ".join(f"DATE '{days[text]}'" if text in days else "NULL::DATE" for text in header)
     part.db.execute(f"UPDATE {part.store} SET date = [{dates}][heading + 1]")
-    part.rows = f"(SELECT *, {f'CASE heading {unread} END' if unread else 'NULL::VARCHAR'} AS date_text FROM {part.rows})"
+    unread = [f"WHEN {i} THEN {literal(header[i])}" for i in part.layout.periods if header[i] not in days]
+    text = f"CASE heading {' '.join(unread)} END" if unread else "NULL::VARCHAR"
+    part.rows = f"(SELECT *, {text} AS date_text FROM {part.rows})"
 
 
 def _order(part: Part, name: str, own: list[str], all_dates: list[str]) -> DateOrder:
-    if part.settings.date_order:
-        return part.settings.date_order
     orders, example = fitting_orders(own)
     if len(orders) > 1:
         orders, _ = fitting_orders(all_dates)
     if len(orders) > 1:
-        where = (
-            f"{part.file}, line {part.layout.sheet.line}"
-            if part.layout.periods
-            else _first(part, name, example)
-        )
         raise InputError(
-            f"{where}: the dates in this file, such as {example!r}, do not show whether the day or the month "
-            f'comes first. Set date_order = "dmy" or "mdy" under [input] or {part.section}.'
+            f"{_first(part, name, example)}: the dates in this file, such as {example!r}, do not show "
+            f'whether the day or the month comes first. Set date_order = "dmy" or "mdy" under {part.section}.'
         )
-    if example and part.layout.sheet.source.workbook and not part.layout.periods:
-        _check_not_half_converted(part, name, own, example)
+    if example and part.layout.sheet.source.workbook and _half_converted(part, name, own):
+        raise InputError(
+            f"{_first(part, name, example)}: dates after the 12th are text and all others are date cells, so "
+            "the spreadsheet probably swapped their day and month on import. Use the original export or, "
+            f"if the cells are right, set date_order under {part.section}."
+        )
     return orders[0]
 
 
-def _check_not_half_converted(part: Part, name: str, texts: list[str], example: str) -> None:
+def _half_converted(part: Part, name: str, texts: list[str]) -> bool:
     """Excel, given dates in a foreign order, swaps day and month where it can and leaves the rest as text."""
     cells, last_day = one(part.db, f"SELECT count(DISTINCT {name}), max(day({name})) FROM {part.store}")
-    if (
-        cells > 2
-        and last_day <= 12
-        and len(texts) > 2
-        and not any(parse_date(t, "dmy") and parse_date(t, "mdy") for t in texts)
-    ):
-        raise InputError(
-            f"{_first(part, name, example)}: dates after the 12th are text and all others are date cells, so the "
-            "spreadsheet probably swapped their day and month on import. Use the original export, or, if "
-            f"the cells are right, set date_order under {part.section}."
-        )
+    swappable = any(parse_date(text, "dmy") and parse_date(text, "mdy") for text in texts)
+    return bool(cells > 2 and last_day <= 12 and len(texts) > 2 and not swappable)
 
 
 def read_numbers(part: Part) -> None:
@@ -141,20 +130,21 @@ def _decimal(part: Part, texts: dict[str, list[str]]) -> Mark:
     if not doubtful:
         return "."
     sheet = part.layout.sheet
+    typed = sheet.source.workbook or sheet.types
     marks = decimal_marks(text for own in texts.values() for text in own if EXACT not in text)
-    if not sheet.source.converted and part.count(" OR ".join(f"{name} % 1 <> 0" for name in texts)):
+    if not typed and part.count(" OR ".join(f"{name} % 1 <> 0" for name in texts)):
         marks.add(".")
-    if not marks and sheet.separator == "," and not (sheet.source.workbook or sheet.types):
-        # Where the decimal mark is a comma, cells are separated by something else.
-        return "."
-    if not marks and not sheet.source.converted:
+    if not typed and not marks:
         # Money in the columns that restock does not read is evidence too.
         cells = (cell.strip() for row in islice(sheet.cells(), 2000) for cell in row)
         marks = decimal_marks(cell for cell in cells if re.fullmatch(r"-?[\d.,]+[.,]\d\d-?", cell))
+    if not typed and not marks and sheet.separator == ",":
+        # Where the decimal mark is a comma, cells are separated by something else.
+        return "."
     if len(marks) != 1:
         raise InputError(
-            f"{_first(part, *doubtful)}: the mark in {doubtful[1].strip()!r} may be a decimal or a thousands mark, and "
-            f'the other numbers do not settle it. Set decimal = "." or "," under [input] or {part.section}.'
+            f"{_first(part, *doubtful)}: the mark in {doubtful[1].strip()!r} may be a decimal or a thousands "
+            f'mark, and the other numbers do not settle it. Set decimal = "." or "," under {part.section}.'
         )
     return marks.pop()
 
@@ -162,15 +152,11 @@ def _decimal(part: Part, texts: dict[str, list[str]]) -> Mark:
 def _texts(part: Part, name: str, also_blank: re.Pattern[str] = _BLANK) -> list[str]:
     """The distinct texts still to be read, once those that stand for nothing are cleared."""
     column = f"{name}_text"
-    texts = values(
-        part.db, f"SELECT DISTINCT {column} FROM {part.store} WHERE {column} IS NOT NULL ORDER BY 1"
-    )
-    blanks = {
-        t for t in texts if _BLANK.fullmatch(t.strip(_SPACES)) or also_blank.fullmatch(t.strip(_SPACES))
-    }
+    texts = values(part.db, f"SELECT DISTINCT {column} FROM {part.store} WHERE {column} NOTNULL ORDER BY 1")
+    blanks = {text for text in texts for form in (_BLANK, also_blank) if form.fullmatch(text.strip(_SPACES))}
     if name in ("quantity", "on_hand"):
         # Accounting formats show zero as a dash.
-        _fill(part, name, {text: 0.0 for text in blanks if text.strip(_SPACES) in ("-", "\u2013", "\u2014")})
+        _fill(part, name, {text: 0.0 for text in blanks if text.strip(_SPACES) in _DASHES})
     if blanks:
         part.db.execute(f"UPDATE {part.store} SET {column} = NULL WHERE {among(column, blanks)}")
     return [text for text in texts if text not in blanks]
@@ -179,12 +165,12 @@ def _texts(part: Part, name: str, also_blank: re.Pattern[str] = _BLANK) -> list[
 def _fill(part: Part, name: str, found: Mapping[str, object]) -> None:
     if read := {text: value for text, value in found.items() if value is not None}:
         part.db.register("spelling", pa.table({"text": list(read), "value": list(read.values())}))
-        type_ = TYPES[part.layout.table.fields[name].type]
-        part.db.execute(
-            f"UPDATE {part.store} SET {name} = value::{type_} FROM spelling WHERE {name}_text = text"
-        )
+        value = f"value::{TYPES[part.layout.table.fields[name].type]}"
+        part.db.execute(f"UPDATE {part.store} SET {name} = {value} FROM spelling WHERE {name}_text = text")
 
 
 def _first(part: Part, name: str, text: str) -> str:
+    if name == "date" and part.layout.periods:
+        return part.layout.sheet.place
     (origin,) = one(part.db, f"SELECT min(origin) FROM {part.rows} WHERE {name}_text = {literal(text)}")
     return f"{part.line(origin)}, column {name}"

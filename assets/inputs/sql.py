@@ -45,3 +45,7 @@ def one(db: Db, query: str) -> tuple[Any, ...]:
 
 def values(db: Db, query: str) -> list[Any]:
     return [row[0] for row in db.execute(query).fetchall()]
+
+
+def parquet(path: Path) -> str:
+    return f"read_parquet({file_literal(path)}, hive_partitioning = false)"

@@ -16,61 +16,86 @@ from restock.assets.inputs.layouts import Layout, position
 from restock.assets.inputs.parts import Part
 from restock.assets.inputs.schemas import LARGEST, Column
 from restock.assets.inputs.sheets import Sheet
-from restock.assets.inputs.sql import Db, among, literal, one, quoted
+from restock.assets.inputs.sql import TYPES, Db, among, literal, one, quoted
 
-_DENSE_CELLS = 2_000_000
+_DENSE_CELLS = 500_000
 _FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL")
 
 
 def stage(db: Db, layout: Layout, scratch: Path, alone: bool) -> Part:
     """`alone` says that no other file feeds the table, so what only tells files apart may be left unread."""
-    try:
-        return _stage(db, layout, alone)
-    except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
-        sheet = layout.sheet
-        if sheet.types or sheet.repaired:
-            raise InputError(
-                f"{sheet.source.name} cannot be read ({str(error).splitlines()[0]}). Export it again."
-            ) from None
-        return stage(db, replace(layout, sheet=sheet.repair(scratch)), scratch, alone)
-
-
-def _stage(db: Db, layout: Layout, alone: bool) -> Part:
     sheet = layout.sheet
-    if sheet.source.settings.encoding not in (None, "utf-8") and not (
-        sheet.repaired or sheet.types or sheet.source.converted
-    ):
-        raise duckdb.InvalidInputException
-    fields = layout.table.fields
-    cells = [
-        _cell(fields[name], f"c{index}", sheet.types[index] if sheet.types else "VARCHAR")
-        for name, index in layout.columns.items()
-        if name != "reference" or layout.format or not alone
-    ]
-    cells += [f"{_text(sheet, index)} AS other_{index}" for index in layout.others.values()]
-    cells += [f"{_unwanted(sheet)} AS unwanted", *["excess"] * bool(sheet.repaired)]
-    if not layout.periods:
-        return Part.create(db, layout, layout.name, f"SELECT {', '.join(cells)} FROM {sheet.relation()}")
+    if sheet.types or sheet.repaired or sheet.source.encoding == "utf-8-sig":
+        try:
+            return _wide(db, layout, alone) if layout.periods else _long(db, layout, alone)
+        except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
+            if sheet.types or sheet.repaired:
+                cause = str(error).splitlines()[0]
+                raise InputError(f"{sheet.source.name} cannot be read ({cause}). Export it again.") from None
+    return stage(db, replace(layout, sheet=sheet.repair(scratch)), scratch, alone)
 
-    db.execute(f"CREATE OR REPLACE TEMP VIEW wide AS FROM {sheet.relation()}")
-    (rows,) = one(db, "SELECT count(*) FROM wide")
-    texts = ", ".join(_text(sheet, index) for index in layout.periods)
-    long = f"""SELECT * EXCLUDE (cells), unnest(cells) AS cell, unnest({list(layout.periods)}::SMALLINT[]) AS heading
-        FROM (SELECT row_number() OVER () - 1 AS origin, {", ".join(cells)}, [{texts}] AS cells FROM wide)"""
-    # Most cells of a large file of sales are zeros, which a missing row means as well.
-    sparse = alone and layout.name == "demand" and rows * len(layout.periods) > _DENSE_CELLS
-    kept = f"cell IS DISTINCT FROM '0' OR heading IN ({layout.periods[0]}, {layout.periods[-1]})"
-    value = _cell(fields[layout.table.wide or ""], "cell", "DOUBLE" if _all_numeric(layout) else "VARCHAR")
-    query = f"SELECT * EXCLUDE (cell), {value}, NULL::DATE AS date FROM ({long}) WHERE {kept if sparse else 'true'}"
+
+def _long(db: Db, layout: Layout, alone: bool) -> Part:
+    return Part.create(db, layout, layout.name, _fields(layout, alone))
+
+
+def _wide(db: Db, layout: Layout, alone: bool) -> Part:
+    """One row for each cell under a period, with the number of its column as `heading`."""
+    sheet, periods = layout.sheet, layout.periods
+    (rows,) = one(db, f"SELECT count(*) FROM {sheet.relation()}")
+    cells = f"[{', '.join(_text(sheet, index) for index in periods)}] AS cells"
+    long = f"""SELECT * EXCLUDE (cells), unnest(cells) AS cell, unnest({list(periods)}::SMALLINT[]) AS heading
+        FROM ({_fields(layout, alone, "row_number() OVER () - 1 AS origin", cells)})"""
+    if alone and layout.name == "demand" and rows * len(periods) > _DENSE_CELLS:
+        # Most cells of a large file of sales are zeros, which a missing row means as well.
+        long = f"FROM ({long}) WHERE cell IS DISTINCT FROM '0' OR heading IN ({periods[0]}, {periods[-1]})"
+    type_ = "DOUBLE" if all(_is_numeric(sheet.type(index)) for index in periods) else "VARCHAR"
+    value = (layout.table.fields[str(layout.table.wide)], "cell", type_)
+    query = _typed([value], ["* EXCLUDE (cell)", "NULL::DATE AS date"], f"({long})")
     part = Part.create(db, layout, layout.name, query, rows)
-    part.read = rows * len(layout.periods)
+    part.read = rows * len(periods)
     return part
 
 
-def _all_numeric(layout: Layout) -> bool:
-    return bool(layout.sheet.types) and all(
-        _is_numeric(layout.sheet.types[index]) for index in layout.periods
-    )
+def _fields(layout: Layout, alone: bool, *more: str) -> str:
+    sheet = layout.sheet
+    cells = [
+        (layout.table.fields[name], f"c{index}", sheet.type(index))
+        for name, index in layout.columns.items()
+        if name != "reference" or layout.format or not alone
+    ]
+    others = [f"{_text(sheet, index)} AS other_{index}" for index in layout.others.values()]
+    if unwanted := _unwanted(sheet):
+        others.append(f"{unwanted} AS unwanted")
+    return _typed(cells, [*others, *more, *["excess"] * bool(sheet.repaired)], sheet.relation())
+
+
+def _typed(cells: list[tuple[Column, str, str]], others: list[str], rows: str) -> str:
+    """Takes each column from a cell of some SQL type. There are two steps, so that each cast runs once."""
+    cast, judged = [], []
+    for column, cell, type_ in cells:
+        name, left, text = quoted(column.name), f"{column.name}_text", _as_text(cell, type_)
+        if column.type == "text":
+            cast.append(f"{text} AS {name}")
+            continue
+        if column.type == "flag":
+            cast.append(f"NULL::BOOLEAN AS {name}, {text} AS {left}")
+            continue
+        if column.type == "date":
+            native = type_.startswith(("DATE", "TIMESTAMP"))
+            plain = f"{name} BETWEEN '{FIRST}' AND '{LAST}'"
+        else:
+            native = _is_numeric(type_) and type_ != "FLOAT"
+            # 1.234 may be a thousand.
+            doubtful = f"{left} LIKE '%.___' OR {left} LIKE '% '"
+            plain = f"abs({name}) <= {LARGEST}" + f" AND NOT ({doubtful})" * (not _is_numeric(type_))
+        cast.append(f"try_cast({cell if native else text} AS {TYPES[column.type]}) AS {name}")
+        cast.append(f"{cell} AS {left}")
+        odd = _as_text(left, type_)
+        odd = f"regexp_replace({odd}, {literal(TIME)}, '')" if column.type == "date" else odd
+        judged.append(f"if({plain}, {name}, NULL) AS {name}, if({plain}, NULL, {odd}) AS {left}")
+    query = f"SELECT {', '.join(cast + others)} FROM {rows}"
+    return f"SELECT * REPLACE ({', '.join(judged)}) FROM ({query})" if judged else query
 
 
 def _is_numeric(type_: str) -> bool:
@@ -78,46 +103,24 @@ def _is_numeric(type_: str) -> bool:
 
 
 def _as_text(cell: str, type_: str) -> str:
+    text = f"{cell}::VARCHAR"
     # Tools that hold codes as floats turn 17 into 17.0.
-    return (
-        rf"regexp_replace({cell}::VARCHAR, '\.0+$', '')"
-        if type_.startswith(_FRACTIONAL)
-        else f"{cell}::VARCHAR"
-    )
+    return rf"regexp_replace({text}, '\.0+$', '')" if type_.startswith(_FRACTIONAL) else text
 
 
 def _text(sheet: Sheet, index: int) -> str:
-    return _as_text(f"c{index}", sheet.types[index] if sheet.types else "VARCHAR")
-
-
-def _cell(column: Column, cell: str, type_: str) -> str:
-    name, text = quoted(column.name), _as_text(cell, type_)
-    if column.type == "text":
-        return f"{text} AS {name}"
-    if column.type == "flag":
-        return f"NULL::BOOLEAN AS {name}, {text} AS {column.name}_text"
-    if column.type == "date":
-        value = f"try_cast({cell if type_.startswith(('DATE', 'TIMESTAMP')) else text} AS DATE)"
-        plain = f"{value} BETWEEN '{FIRST}' AND '{LAST}'"
-        text = f"regexp_replace({text}, {literal(TIME)}, '')"
-    else:
-        value = f"try_cast({text if type_ == 'FLOAT' or not _is_numeric(type_) else cell} AS DOUBLE)"
-        plain = f"abs({value}) <= {LARGEST}"
-        if not _is_numeric(type_):
-            # 1.234 may be a thousand.
-            plain += f" AND {text} NOT LIKE '%.___' AND {text} NOT LIKE '% '"
-    return f"CASE WHEN {plain} THEN {value} END AS {name}, CASE WHEN {plain} THEN NULL ELSE {text} END AS {column.name}_text"
+    return _as_text(f"c{index}", sheet.type(index))
 
 
 def _unwanted(sheet: Sheet) -> str:
-    """Whether the settings leave the row out."""
+    """The condition under which the settings leave a row out."""
 
     def listed(header: str, wanted: list[str]) -> str:
-        cell = rf"regexp_replace(lower(trim(coalesce({_text(sheet, position(sheet, header))}, ''))), '[.,]0+$', '')"
-        return among(cell, (re.sub(r"[.,]0+$", "", each.strip().lower()) for each in wanted))
+        zeros = "[.,]0+$"
+        cell = f"lower(trim(coalesce({_text(sheet, position(sheet, header))}, '')))"
+        texts = (re.sub(zeros, "", each.strip().lower()) for each in wanted)
+        return among(f"regexp_replace({cell}, '{zeros}', '')", texts)
 
     settings = sheet.source.settings
-    tests = [f"NOT {listed(*each)}" for each in settings.only.items()] + [
-        listed(*each) for each in settings.skip.items()
-    ]
-    return f"({' OR '.join(tests) or 'false'})"
+    tests = [f"NOT {listed(*each)}" for each in settings.only.items()]
+    return " OR ".join(tests + [listed(*each) for each in settings.skip.items()])

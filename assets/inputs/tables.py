@@ -1,74 +1,118 @@
-"""Joins the parts of each table but demand into one query."""
+"""Joins the parts of a table into one file."""
+
+from pathlib import Path
+
+import polars as pl
 
 from restock.assets.errors import InputError
+from restock.assets.inputs import demand
 from restock.assets.inputs.layouts import plain
-from restock.assets.inputs.parts import Part
+from restock.assets.inputs.limits import within
+from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.schemas import TABLES
-from restock.assets.inputs.sql import TYPES, millionths, quoted
-from restock.assets.inputs.timeline import Timeline
+from restock.assets.inputs.sql import TYPES, Db, literal, millionths, one, parquet, quoted
+from restock.assets.inputs.timeline import Timeline, start_sql
 
 
-def declared(name: str) -> str:
-    return ", ".join(quoted(column.name) for column in TABLES[name].columns)
+def write(db: Db, name: str, parts: list[Part], timeline: Timeline, path: Path) -> None:
+    """Sorted rows in row groups of a fixed size, so that equal content gives equal bytes."""
+    order = "item, location, date" if name == "demand" else "ALL"
+    db.execute(f"COPY (FROM ({_query(name, parts, timeline)}) ORDER BY {order}) TO {literal(str(path))}")
+    for part in parts:
+        db.execute(f"CREATE OR REPLACE TABLE {part.store} AS FROM {part.store} LIMIT 0")
+    if name == "demand":
+        (series,) = one(db, f"SELECT count(*) FROM (SELECT DISTINCT item, location FROM {parquet(path)})")
+        remedy = "Set a longer period, or split the catalogue."
+        within("demand", "series x periods", series * timeline.periods, remedy)
 
 
-def with_others(parts: list[Part]) -> tuple[str, list[str]]:
-    """The rows of the parts, with the undeclared columns that any of them keeps, and those columns' names."""
-    headers = {plain(header): header for part in reversed(parts) for header in part.layout.others}
-    others = [quoted(headers[key]) for key in sorted(headers)]
-    selects = []
-    for index, part in enumerate(parts):
-        own = {plain(header): f"other_{place}" for header, place in part.layout.others.items()}
-        cells = [f"{own.get(key, 'NULL::VARCHAR')} AS {quoted(headers[key])}" for key in sorted(headers)]
-        selects.append(
-            f"SELECT {', '.join([f'{index} AS _part, origin AS _origin', declared(part.name), *cells])} FROM {part.rows}"
-        )
-    return f"({' UNION ALL '.join(selects)})", others
-
-
-def combined(name: str, parts: list[Part], timeline: Timeline) -> str:
+def _query(name: str, parts: list[Part], timeline: Timeline) -> str:
     table = TABLES[name]
     if not parts:
-        return f"SELECT {', '.join(f'NULL::{TYPES[each.type]} AS {quoted(each.name)}' for each in table.columns)} LIMIT 0"
-    rows, others = with_others(parts)
-    if name == "items":
-        return _items(parts, rows, others)
-    if name == "stockouts":
-        return f"SELECT DISTINCT item, location, {timeline.start_sql('date')} AS date FROM {rows}"
-    if name == "receipts":
-        return f"SELECT date, item, location, sum({millionths('quantity')}) / 1e6 AS quantity FROM {rows} GROUP BY ALL"
-    if name == "prices":
-        return f"""SELECT item, location, date, price FROM (SELECT item, location, date, min(price) AS price FROM {rows} GROUP BY ALL)
-            QUALIFY price IS DISTINCT FROM lag(price) OVER (PARTITION BY item, location ORDER BY date)"""
+        blanks = (f"NULL::{TYPES[column.type]} AS {quoted(column.name)}" for column in table.columns)
+        return f"SELECT {', '.join(blanks)} LIMIT 0"
+    rows = _rows(parts)
+    match name:
+        case "demand":
+            return demand.totals([part for part in parts if part.used], timeline)
+        case "items":
+            return _items(parts, rows)
+        case "prices":
+            return _price_changes(parts[0], rows)
+        case "stockouts":
+            return f"SELECT DISTINCT item, location, {start_sql(timeline.period, 'date')} AS date FROM {rows}"
+        case "receipts":
+            total = f"sum({millionths('quantity')}) / 1e6"
+            return f"SELECT date, item, location, {total} AS quantity FROM {rows} GROUP BY ALL"
     return f"SELECT {'DISTINCT' * table.unique} * EXCLUDE (_part, _origin) FROM {rows}"
 
 
-def _items(parts: list[Part], rows: str, others: list[str]) -> str:
+def as_read(parts: list[Part]) -> pl.DataFrame:
+    """The rows in the order of their file, without the optional columns that none of them fills."""
+    table = TABLES[parts[0].name]
+    query = f"SELECT * EXCLUDE (_part, _origin) FROM {_rows(parts)} ORDER BY _part, _origin, {table.key[-1]}"
+    required = [column.name for column in table.columns if column.required]
+    return pl.DataFrame(
+        [each for each in parts[0].db.sql(query).pl() if each.count() or each.name in required]
+    )
+
+
+def _rows(parts: list[Part]) -> str:
+    """The declared columns of the parts, then the others that any of them keeps."""
+    headers = {plain(header): header for part in reversed(parts) for header in part.layout.others}
+    selects = []
+    for index, part in enumerate(parts):
+        own = {plain(header): f"other_{place}" for header, place in part.layout.others.items()}
+        cells = [
+            f"{index} AS _part",
+            "origin AS _origin",
+            *(quoted(c.name) for c in TABLES[part.name].columns),
+        ]
+        cells += [f"{own.get(key, 'NULL::VARCHAR')} AS {quoted(headers[key])}" for key in sorted(headers)]
+        selects.append(f"SELECT {', '.join(cells)} FROM {part.rows}")
+    return f"({' UNION ALL '.join(selects)})"
+
+
+def _price_changes(part: Part, rows: str) -> str:
+    """Leaves out a price that only repeats the one before. Of several on one day, the highest counts."""
+    part.db.execute(
+        f"""CREATE TABLE changes AS
+        SELECT item, location, date, price, date = lag(date) OVER series AS clash FROM {rows}
+        WINDOW series AS (PARTITION BY item, location ORDER BY date, price)
+        QUALIFY price IS DISTINCT FROM lag(price) OVER series"""
+    )
+    if clash := part.db.execute("SELECT item, date FROM changes WHERE clash ORDER BY ALL LIMIT 1").fetchone():
+        part.notes.append(
+            f"Of several prices on one day, as for {clash[0]} on {clash[1]}, the highest is used."
+        )
+    return "SELECT item, location, date, max(price) AS price FROM changes GROUP BY ALL"
+
+
+def _items(parts: list[Part], rows: str) -> str:
     """One row per item and location. Files may give different columns, but not different values."""
     db = parts[0].db
-    db.execute(
-        f"CREATE TABLE given AS SELECT *, {[part.aside for part in parts]}[_part + 1] AS _aside FROM {rows}"
-    )
-    columns = [quoted(column.name) for column in TABLES["items"].columns[2:]] + others
+    columns = [quoted(name) for name in db.sql(f"FROM {rows}").columns[2:] if name not in SERIES]
+    db.execute(f"CREATE TABLE given AS SELECT *, {[p.aside for p in parts]}[_part + 1] AS _aside FROM {rows}")
+    repeated = "FROM given WHERE NOT _aside QUALIFY count(*) OVER (PARTITION BY item, location) > 1"
+    db.execute(f"CREATE TABLE repeated AS {repeated}")
     for column in columns:
         clash = db.execute(
-            f"""SELECT item, min((_part, _origin, {column})) AS one, list((_part, _origin, {column}) ORDER BY _part, _origin)
-            FROM given WHERE NOT _aside AND {column} IS NOT NULL
-            GROUP BY item, location HAVING min({column}) <> max({column}) ORDER BY one LIMIT 1"""
+            f"""SELECT list((_part, _origin, {column}) ORDER BY _part, _origin), item FROM repeated
+            WHERE {column} NOTNULL GROUP BY item, location HAVING min({column}) <> max({column}) ORDER BY 1"""
         ).fetchone()
         if clash:
-            item, first, every = clash
-            second = next(each for each in every if each[2] != first[2])
+            (first, *later), item = clash
+            second = next(each for each in later if each[2] != first[2])
             raise InputError(
-                f"{parts[second[0]].line(second[1])}, item {item}, column {column[1:-1]}: {second[2]!r} conflicts with "
-                f"{first[2]!r} in {parts[first[0]].line(first[1])}. Keep one value for each item and location."
+                f"{parts[second[0]].line(second[1])}, item {item}, column {column[1:-1]}: {second[2]!r} "
+                f"conflicts with {first[2]!r} in {parts[first[0]].line(first[1])}. Keep one of them."
             )
-    # What a file of items says of an item anywhere outranks a column beside the sales of one location.
-    general = ", ".join(f"min({column}) AS {column}" for column in columns)
-    merged = ", ".join(
-        f"coalesce(min(given.{c}) FILTER (NOT _aside), min(given.{c}) FILTER (general.{c} IS NULL)) AS {c}"
+    # What a file of items says of an item everywhere outranks a column beside one location's sales.
+    merged = (
+        f"coalesce(min(given.{c}) FILTER (NOT _aside), min(given.{c}) FILTER (everywhere.{c} IS NULL)) AS {c}"
         for c in columns
     )
-    return f"""SELECT item, location, {merged} FROM given
-        LEFT JOIN (SELECT item, {general} FROM given WHERE NOT _aside AND location IS NULL GROUP BY item) general USING (item)
+    return f"""SELECT item, location, {", ".join(merged)} FROM given LEFT JOIN (
+            SELECT item, {", ".join(f"min({c}) AS {c}" for c in columns)} FROM given
+            WHERE NOT _aside AND location IS NULL GROUP BY item) everywhere USING (item)
         GROUP BY item, location"""
