@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+# The names tell the reader what an array holds. Widths vary, and numpy's stubs lose track of them.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
 Flags = NDArray[np.bool_]
 Array = NDArray[Any]
 
@@ -15,7 +16,7 @@ Array = NDArray[Any]
 def ratio(top: Any, bottom: Any, otherwise: Any = np.nan) -> Floats:
     """`top / bottom`, or `otherwise` where the bottom is not positive."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(bottom > 0, np.divide(top, bottom), otherwise)
+        return np.asarray(np.where(bottom > 0, np.divide(top, bottom), otherwise))
 
 
 def mean_observed(values: Floats, axis: int = -1, otherwise: Any = np.nan) -> Floats:

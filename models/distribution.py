@@ -78,7 +78,7 @@ def ranks(steps: int) -> Ints:
         own.append(basis[:, 2:].T * math.sqrt(POINTS))
     loading = (np.arange(LOADINGS) / LOADINGS)[:, None, None]
     scores = loading * shared + np.sqrt(1 - loading**2) * np.concatenate(own)[:steps]
-    return scores.argsort(-1).argsort(-1).astype(np.uint16)
+    return np.asarray(scores.argsort(-1).argsort(-1), np.uint16)
 
 
 @kernel

@@ -50,10 +50,12 @@ def forecast(model: Forecaster, panel: Panel, origins: Ints, horizon: int) -> Fo
 
 def _borrow(level: Floats, observed: Floats, panel: Panel, established: Array) -> Floats:
     """Pull a young series' level toward its family's, as far as that family's members resemble each other."""
-    group = np.unique(panel.group(([()] + panel.families())[-1]), return_inverse=True)[1]
+    group = np.unique(panel.group([(), *panel.families()][-1]), return_inverse=True)[1]
     logs = np.log(np.where(level > 0, level, np.nan), dtype=np.float64)
     peers = np.where(established & (level > 0), logs, np.nan)
-    count, total, squares = (sum_by(group, np.nan_to_num(peers**k) * ~np.isnan(peers))[group] for k in range(3))
+    count, total, squares = (
+        sum_by(group, np.nan_to_num(peers**k) * ~np.isnan(peers))[group] for k in range(3)
+    )
     centre = ratio(total, count)
     spread = ratio(squares, count) - centre**2
     noise = ratio(ratio(1, level) + 0.25, observed)  # of the log of a mean of counts
@@ -82,12 +84,17 @@ def blend_weights(members: Mapping[str, Forecast], panel: Panel, end: int) -> di
     # A miss is weighed against the noise that a series of that size has anyway.
     size = mean_observed(panel.actual[:, :end], otherwise=0)[:, None, None]
     unit = np.sqrt((size + 0.2 * size**2) * np.arange(1, actual.shape[-1] + 1))
-    errors = [ratio(np.nan_to_num(m.mean - actual).cumsum(-1), unit, 0)[~np.isnan(actual)] for m in members.values()]
+    errors = [
+        ratio(np.nan_to_num(m.mean - actual).cumsum(-1), unit, 0)[~np.isnan(actual)] for m in members.values()
+    ]
     even = np.full(len(members), 1 / len(members))
     misses = np.stack(errors, 1).clip(-10, 10)
     best = even
     if misses.any():
         # Least squares over weights that sum to one: the last row holds them to it.
-        fitted = nnls(np.vstack([misses / np.linalg.norm(misses), np.ones(len(members))]), np.append(0 * misses[:, 0], 1))[0]
+        fitted = nnls(
+            np.vstack([misses / np.linalg.norm(misses), np.ones(len(members))]),
+            np.append(0 * misses[:, 0], 1),
+        )[0]
         best = fitted / fitted.sum()
     return dict(zip(members, ((best + even) / 2).tolist(), strict=True))

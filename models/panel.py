@@ -79,7 +79,7 @@ class Panel:
         return np.asarray(~np.any(self.actual > np.floor(self.actual), axis=1))
 
     def columns(self, periods: Any) -> Ints:
-        """Columns of the prices and events, whose last, eventless column stands for all later periods."""
+        """Columns of the prices and events, whose last column stands for all later periods."""
         return np.asarray(np.clip(periods, 0, len(self.holiday) - 1))
 
     def take(self, rows: Any) -> Self:
@@ -89,7 +89,8 @@ class Panel:
     def until(self, end: int) -> Self:
         """The first `end` periods, with no trace of later ones."""
         by_period = ("actual", "demand", "price", "holiday", "local_event", "promotion")
-        return replace(self, **{n: np.ascontiguousarray(getattr(self, n)[..., :end]) for n in by_period})
+        cut: dict[str, Any] = {n: np.ascontiguousarray(getattr(self, n)[..., :end]) for n in by_period}
+        return replace(self, **cut)
 
     def group(self, columns: tuple[int, ...]) -> Ints:
         """A key that series share when they agree in these columns of `labels`."""
@@ -101,4 +102,6 @@ class Panel:
     def families(self) -> list[tuple[int, ...]]:
         """The attributes that form groups large enough to learn from, coarsest first."""
         sizes = {(c,): len(np.unique(self.labels[:, c])) for c in range(LOCATION + 1, self.labels.shape[1])}
-        return sorted((c for c, groups in sizes.items() if 1 < groups <= len(self) / 8), key=sizes.__getitem__)
+        return sorted(
+            (c for c, groups in sizes.items() if 1 < groups <= len(self) / 8), key=lambda c: sizes[c[0],]
+        )

@@ -27,7 +27,9 @@ MOST_CASES = 6000
 
 
 @kernel
-def _character(first: int, last: int, demand: Floats, origins: Ints, lag: int, memory: int, out: Floats) -> None:
+def _character(
+    first: int, last: int, demand: Floats, origins: Ints, lag: int, memory: int, out: Floats
+) -> None:
     """Each series' mean and its variance over mean, weighted to the periods just before each origin."""
     for i in range(first, last):
         level = variance = weight = 0.0
@@ -104,7 +106,9 @@ class Uncertainty:
             by_variance[:, lengths] = slope * known / unit**2
             by_shared[:, lengths] = by_variance[:, lengths] * shared
             later = [x[:, ::-1].cumsum(1)[:, ::-1] for x in (by_variance, by_shared)]
-            gradient = np.tensordot(np.stack([later[0] * noise, later[1] * np.sqrt(drift)]), terms, 2) * PRIOR_SD
+            gradient = (
+                np.tensordot(np.stack([later[0] * noise, later[1] * np.sqrt(drift)]), terms, 2) * PRIOR_SD
+            )
             worth = evidence / known.sum()
             return shift @ shift / 2 - worth * score[known].sum(), shift - worth * gradient.ravel()
 
@@ -122,9 +126,15 @@ class Uncertainty:
             o = np.searchsorted(forecast.origins, t, "right") - 1
             mean = forecast.mean[:, o]
             terms = _terms(mean, level[:, o], dispersion[:, o])
-            noise, drift = (np.exp(sum(map(np.multiply, row, terms))) * (mean > 0) for row in self.coefficients)
-            ahead = [np.array(x[:, t - forecast.origins[o] :], np.float32) for x in (mean, noise, np.sqrt(drift))]
-            outlooks.append(Outlook(ahead[0], ahead[1], ahead[2], whole, panel.demand[:, max(t - width, 0) : t], rows))
+            noise, drift = (
+                np.exp(sum(map(np.multiply, row, terms))) * (mean > 0) for row in self.coefficients
+            )
+            ahead = [
+                np.array(x[:, t - forecast.origins[o] :], np.float32) for x in (mean, noise, np.sqrt(drift))
+            ]
+            outlooks.append(
+                Outlook(ahead[0], ahead[1], ahead[2], whole, panel.demand[:, max(t - width, 0) : t], rows)
+            )
         return outlooks
 
 
@@ -133,8 +143,18 @@ def _log_likelihood(sold: Floats, mean: Floats, variance: Floats) -> tuple[Float
     excess = variance / mean - 1
     odds = np.logaddexp(0, 20 * excess) / 20 + 1e-4  # a smooth floor at Poisson
     size, log_odds = mean / odds, np.log1p(odds)
-    score = gammaln(sold + size) - gammaln(size) - gammaln(sold + 1) + sold * np.log(odds) - (size + sold) * log_odds
-    by_odds = sold / odds - (size + sold) / (1 + odds) - size / odds * (digamma(sold + size) - digamma(size) - log_odds)
+    score = (
+        gammaln(sold + size)
+        - gammaln(size)
+        - gammaln(sold + 1)
+        + sold * np.log(odds)
+        - (size + sold) * log_odds
+    )
+    by_odds = (
+        sold / odds
+        - (size + sold) / (1 + odds)
+        - size / odds * (digamma(sold + size) - digamma(size) - log_odds)
+    )
     floor = -12 - np.log1p(mean)
     capped = np.logaddexp(score, floor)
     return capped, ratio(np.exp(score - capped) * by_odds * (1 + np.tanh(10 * excess)) / 2, mean, 0)

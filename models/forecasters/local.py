@@ -50,7 +50,9 @@ class Local:
         for o, origin in enumerate(origins):
             parameters[young] = self._estimate(plain[young, :origin], panel)
             out = np.full((len(panel), horizon), np.nan)
-            over_rows(type(self).project, len(panel), *self._window(plain[:, :origin], panel), parameters, out)
+            over_rows(
+                type(self).project, len(panel), *self._window(plain[:, :origin], panel), parameters, out
+            )
             means[:, o] = out * factors[:, origin : origin + horizon]
         return means
 

@@ -29,7 +29,9 @@ class Ann(Pooled):
         window = features.window(rows, origins, length * patch, examples.scale)
         missing = np.isnan(window)
         values = np.log1p(np.where(missing, np.float32(1), window)) - np.float32(np.log(2))
-        channels = np.concatenate([bands(values) if self.wavelets else values[..., None], missing[..., None]], -1)
+        channels = np.concatenate(
+            [bands(values) if self.wavelets else values[..., None], missing[..., None]], -1
+        )
         sequence = channels.reshape(len(rows), length, -1).astype(np.float16)
         return [sequence, examples.state, examples.step, examples.labels, examples.calendar]
 
@@ -37,7 +39,8 @@ class Ann(Pooled):
         self.shapes = [part.shape[-1] for part in inputs]
         columns = [part[:: len(part) // 20_000 + 1].reshape(-1, part.shape[-1]).T for part in inputs[1:3]]
         self.spread = [
-            (mean_observed(c, otherwise=0), np.nan_to_num(np.sqrt(variance_observed(c))) + 0.05) for c in columns
+            (mean_observed(c, otherwise=0), np.nan_to_num(np.sqrt(variance_observed(c))) + 0.05)
+            for c in columns
         ]
         self._standardise(inputs)
         network = self._build(seed)
@@ -75,7 +78,9 @@ class Ann(Pooled):
             table = keras.layers.Embedding(CODES * count, 8, embeddings_initializer="zeros")
             return ops.sum(table(codes + CODES * np.arange(count, dtype="int32")), -2)
 
-        summary = layers.dense(64)(ops.concatenate([self.read(layers, sequence), state, embed(label, labels)], -1))
+        summary = layers.dense(64)(
+            ops.concatenate([self.read(layers, sequence), state, embed(label, labels)], -1)
+        )
         ahead = ops.concatenate([step, embed(calendar, dates)], -1)
         hidden = ops.relu(layers.dense(64, None)(ahead) + ops.expand_dims(layers.dense(64, None)(summary), 1))
         log_mean = layers.output(1)(ops.concatenate([layers.dense(32)(hidden), ahead], -1))

@@ -76,7 +76,10 @@ class Pooled(ABC):
         return means.reshape(len(panel), len(origins), horizon) * lift
 
     def _features(self, panel: Panel) -> Features:
-        labels = [find(v, panel.labels[:, c]) + 1 for c, v in zip(self.label_columns, self.vocabularies, strict=True)]
+        labels = [
+            find(v, panel.labels[:, c]) + 1
+            for c, v in zip(self.label_columns, self.vocabularies, strict=True)
+        ]
         plain = panel.demand / self.uplift.factors(panel, panel.periods)
         holidays = find(self.holidays, panel.holiday) + 1
         return Features(panel, plain, self.groupings, np.stack(labels, 1).astype(np.int16), holidays)

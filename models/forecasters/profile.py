@@ -80,7 +80,9 @@ class Season:
         # A shape is believed as far as two independent halves of the data agree on it.
         repeats = history.periods >= 1.5 * year
         cells = np.eye(2 * phases, dtype=np.float32)[phase + phases * (years % 2) * repeats]
-        sold, due = ((np.where(usable, x * weight, 0) @ cells).reshape(-1, 2, phases) for x in (demand, level))
+        sold, due = (
+            (np.where(usable, x * weight, 0) @ cells).reshape(-1, 2, phases) for x in (demand, level)
+        )
         if not repeats:
             odd = history.ids % 2 == 1
             sold[odd], due[odd] = sold[odd, ::-1], due[odd, ::-1]
@@ -93,7 +95,8 @@ class Season:
             shape = np.ones((len(keys), phases))
             for window in ([1, 2, 3, 4, 3, 2, 1], [1]) if phases == 52 else ([1],):
                 by_group = (sum_by(group, x.reshape(len(x), -1)).reshape(-1, 2, phases) for x in (sold, due))
-                part = _agreed_shape(*(convolve1d(x, window, mode="wrap") for x in by_group), max(window))
+                top, bottom = (convolve1d(x, window, mode="wrap") for x in by_group)
+                part = _agreed_shape(top, bottom, max(window))
                 # One year cannot tell a season from a trend or a shock.
                 part = part if repeats else np.sqrt(part)
                 shape *= part
@@ -102,7 +105,7 @@ class Season:
         return cls(layers)
 
     def factors(self, panel: Panel, end: int) -> Floats:
-        shape = np.ones((1, min(panel.period.per_year, 52)), np.float32)
+        shape: Floats = np.ones((1, min(panel.period.per_year, 52)), np.float32)
         for columns, layer in self.layers:
             shape = shape * layer.get(panel.group(columns), 1.0)
         return shape.clip(0.1)[:, time_of_year(panel, end)[1]]
@@ -119,4 +122,4 @@ def _agreed_shape(sold: Floats, due: Floats, smoothing: int) -> Floats:
     trust = 2 * agreement / (1 + agreement)  # Spearman-Brown: the whole is steadier than a half
     shape = ratio(sold.sum(1), due.sum(1), 1)
     shape = ratio(shape, shape.mean(1, keepdims=True), 1)
-    return (1 + trust[:, None] * (shape - 1)).clip(0.1)
+    return np.asarray(1 + trust[:, None] * (shape - 1)).clip(0.1)

@@ -19,7 +19,9 @@ class Svr(Pooled):
     def learn(self, inputs: list[Floats], target: Floats, weight: Floats, seed: int) -> None:
         table = np.nan_to_num(inputs[0][:, : -self.categories])
         self.scaler = StandardScaler().fit(table)
-        self.kernel = Nystroem(gamma=0.1 / table.shape[1], n_components=min(200, len(table)), random_state=seed)
+        self.kernel = Nystroem(
+            gamma=0.1 / table.shape[1], n_components=min(200, len(table)), random_state=seed
+        )
         self.kernel.fit(self.scaler.transform(table).clip(-4, 4))
         # The squared loss aims at the mean; the usual one aims at the median, often 0 for a slow mover.
         self.machine = LinearSVR(epsilon=0.01, C=0.1, loss="squared_epsilon_insensitive", dual=False)

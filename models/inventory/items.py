@@ -74,10 +74,12 @@ def over(items: Items) -> Floats:
 
 def economic_quantity(items: Items, rate: Floats) -> Floats:
     """Harris's EOQ, sqrt(2 K D / h), for demand at `rate` a period."""
-    return np.sqrt(ratio(2 * items["setup"] * rate * items["review"], over(items), 0))
+    return np.asarray(np.sqrt(ratio(2 * items["setup"] * rate * items["review"], over(items), 0)))
 
 
 def usual_lot(items: Items, rate: Floats) -> Floats:
     """The EOQ, within what the supplier sells and what keeps."""
     keeps = np.where(items["life"] > 0, rate * items["life"], np.inf)
-    return np.maximum(np.minimum(economic_quantity(items, rate), keeps), np.maximum(items["min_order"], items["pack"]))
+    return np.maximum(
+        np.minimum(economic_quantity(items, rate), keeps), np.maximum(items["min_order"], items["pack"])
+    )

@@ -191,7 +191,9 @@ def with_shadow_prices(items: Items, outlook: Outlook) -> Items:
         return items
     served, outlook = items[lanes], outlook.take(lanes)
     spare = (usual_lot(served, outlook.rate) - outlook.rate * served["review"]).clip(served["pack"])
-    facts = np.stack([*outlook.over(served["lead"]), *outlook.over(span(served)), spare, served["service_level"]], 1)
+    facts = np.stack(
+        [*outlook.over(served["lead"]), *outlook.over(span(served)), spare, served["service_level"]], 1
+    )
     ready = np.empty(len(lanes))
     over_rows(_ready_rates, len(lanes), outlook.counts, facts, ready, grain=64)
     ready = ready.clip(0.01, SURE)

@@ -50,9 +50,13 @@ class Space:
     def states(self) -> Ints:
         """(state, column), in the order of `index`."""
         if not self.exact:
-            raise ValueError("An exact solution needs whole lead times and packs, no decay, and no perishable backorders.")
+            raise ValueError(
+                "An exact solution needs whole lead times and packs, no decay, and no perishable backorders."
+            )
         if self.size > MOST_STATES:
-            raise ValueError(f"This item has {self.size:,} states, and the limit is {MOST_STATES:,}. Simulate it instead.")
+            raise ValueError(
+                f"This item has {self.size:,} states, and the limit is {MOST_STATES:,}. Simulate it instead."
+            )
         states = np.zeros((1, 0), np.int64)
         for _ in range(self.width):
             room = self.top + self.floor + 1 - states.sum(1)
@@ -62,7 +66,9 @@ class Space:
 
     def _counts(self) -> Ints:
         """[k, r]: the ways to fill k columns with at most r units."""
-        return np.array([[math.comb(r + k, k) for r in range(self.top + self.floor + 1)] for k in range(self.width + 1)])
+        return np.array(
+            [[math.comb(r + k, k) for r in range(self.top + self.floor + 1)] for k in range(self.width + 1)]
+        )
 
     def index(self, state: State) -> Ints:
         """Each row's state number, or -1 where it lies outside the space."""
@@ -72,11 +78,19 @@ class Space:
         inside = (columns >= 0).all(1) & (np.rint(columns).sum(1) <= self.top + self.floor)
         inside &= state.pipeline[:, 1 + self.width - self.ages :].sum(1) == 0
         counts = self._counts()
-        return np.array([_rank(c, counts) if ok else -1 for c, ok in zip(np.rint(columns).astype(np.int64), inside, strict=True)])
+        return np.array(
+            [
+                _rank(c, counts) if ok else -1
+                for c, ok in zip(np.rint(columns).astype(np.int64), inside, strict=True)
+            ]
+        )
 
     def state(self, states: Ints) -> State:
         state = State.of(self.item.repeat(len(states)))
-        state.stock[:], state.pipeline[:, 1 : 1 + self.width - self.ages] = states[:, : self.ages], states[:, self.ages :]
+        state.stock[:], state.pipeline[:, 1 : 1 + self.width - self.ages] = (
+            states[:, : self.ages],
+            states[:, self.ages :],
+        )
         net = state.stock[:, 0] - self.floor
         state.stock[:, 0], state.backlog[:] = net.clip(0), (-net).clip(0)
         return state
@@ -101,7 +115,11 @@ def _transitions(
     ages, width = max(item.life, 1), states.shape[1]
     stock, pipeline, backlog = np.zeros((1, ages)), np.zeros((1, width - ages + 2)), np.zeros(1)
     starts, ledger = np.zeros(len(source) + 1, np.int64), np.zeros((len(source), ENTRIES + 1))
-    chances, targets, after = np.empty(len(source) * len(demand)), np.empty(len(source) * len(demand), np.int32), states[0].copy()
+    chances, targets, after = (
+        np.empty(len(source) * len(demand)),
+        np.empty(len(source) * len(demand), np.int32),
+        states[0].copy(),
+    )
     at = 0
     for row in range(len(source)):
         for units in range(len(demand)):
@@ -132,7 +150,10 @@ def _transitions(
 @kernel
 def _choices(item: Any, positions: Ints, top: int, largest: int) -> tuple[Ints, Floats]:
     """Every order that each state may place, as parallel lists."""
-    source, orders = np.empty(len(positions) * (largest + 1), np.int64), np.empty(len(positions) * (largest + 1))
+    source, orders = (
+        np.empty(len(positions) * (largest + 1), np.int64),
+        np.empty(len(positions) * (largest + 1)),
+    )
     at = 0
     for state in range(len(positions)):
         for order in range(min(top - positions[state], largest) + 1):
@@ -157,16 +178,27 @@ class Process:
     """Minus the expected cost of a period."""
 
     @classmethod
-    def of(cls, space: Space, demand: Floats, policy: Callable[[State], Floats] | None = None, largest: int = 10**9) -> Self:
+    def of(
+        cls,
+        space: Space,
+        demand: Floats,
+        policy: Callable[[State], Floats] | None = None,
+        largest: int = 10**9,
+    ) -> Self:
         """`demand[k]` is the chance of k units. With no `policy`, every order up to `largest` is a row."""
         states, item = space.states(), space.item[0]
         positions = states.sum(1) - space.floor
         if policy is None:
             source, orders = _choices(item, positions, space.top, min(largest, space.top + space.floor))
         else:
-            source, orders = np.arange(len(states)), np.minimum(np.rint(policy(space.state(states))), space.top - positions).clip(0)
+            source, orders = (
+                np.arange(len(states)),
+                np.minimum(np.rint(policy(space.state(states))), space.top - positions).clip(0),
+            )
         demand = np.asarray(demand, float) / np.sum(demand)
-        *matrix, ledger = _transitions(item, states, space.floor, space._counts(), source, orders.astype(float), demand)
+        *matrix, ledger = _transitions(
+            item, states, space.floor, space._counts(), source, orders.astype(float), demand
+        )
         transitions = sparse.csr_array(tuple(matrix), shape=(len(source), len(states)))
         return cls(space, states, source, transitions, ledger[:, :ENTRIES], -ledger[:, ENTRIES])
 
@@ -183,9 +215,18 @@ class Process:
             change = np.maximum.reduceat(worth, starts) - value
             if np.ptp(change) <= tolerance * np.abs(change).mean():
                 break
-            value += 0.9 * (change - change[0])  # short of a full step, or a periodic chain would never settle
+            value += 0.9 * (
+                change - change[0]
+            )  # short of a full step, or a periodic chain would never settle
         rows = np.lexsort((-worth, self.source))[starts]
-        return type(self)(self.space, self.states, self.source[rows], self.transitions[rows], self.ledger[rows], self.rewards[rows])
+        return type(self)(
+            self.space,
+            self.states,
+            self.source[rows],
+            self.transitions[rows],
+            self.ledger[rows],
+            self.rewards[rows],
+        )
 
     def value(self, discount: float) -> Floats:
         """V = (I - gP)^-1 R."""

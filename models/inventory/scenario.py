@@ -59,7 +59,12 @@ class Scenario:
 
     @classmethod
     def from_history(
-        cls, panel: Panel, items: Items, outlooks: Sequence[Outlook], first: int, receipts: Floats | None = None
+        cls,
+        panel: Panel,
+        items: Items,
+        outlooks: Sequence[Outlook],
+        first: int,
+        receipts: Floats | None = None,
     ) -> Self:
         """The periods from column `first`, one for each outlook, as they really were."""
         window = slice(first, first + len(outlooks))
@@ -117,7 +122,9 @@ class Scenario:
         ledger = np.empty((len(self.demand), ENTRIES, len(self.items)))
         for t, demand in enumerate(self.demand):
             orders = decide(self.situation(t, state))
-            ledger[t] = advance(self.items, state, orders, demand, None if self.leads is None else self.leads[t])
+            ledger[t] = advance(
+                self.items, state, orders, demand, None if self.leads is None else self.leads[t]
+            )
         return ledger.transpose(1, 0, 2)
 
 

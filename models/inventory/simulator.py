@@ -39,6 +39,10 @@ class State:
     def take(self, rows: Ints) -> Self:
         return type(self)(self.stock[rows], self.pipeline[rows], self.backlog[rows])
 
+    def receive_due(self, items: Items) -> None:
+        """Shelve what arrives this very morning, as the step before would have."""
+        _receive_due(items, self.stock, self.pipeline, self.backlog)
+
     @property
     def on_hand(self) -> Floats:
         return np.asarray(self.stock.sum(1) - self.backlog)
@@ -104,8 +108,22 @@ def _shelve(item: Any, i: int, stock: Floats, pipeline: Floats, backlog: Floats)
 
 
 @kernel
+def _receive_due(items: Items, stock: Floats, pipeline: Floats, backlog: Floats) -> None:
+    for i in range(len(items)):
+        if items[i].lead % 1 == 0:
+            _shelve(items[i], i, stock, pipeline, backlog)
+
+
+@kernel
 def step(
-    item: Any, i: int, stock: Floats, pipeline: Floats, backlog: Floats, order: float, lead: int, demand: float
+    item: Any,
+    i: int,
+    stock: Floats,
+    pipeline: Floats,
+    backlog: Floats,
+    order: float,
+    lead: int,
+    demand: float,
 ) -> tuple[float, float, float, float, float, float, float]:
     """Run one period for row `i` of the state, in place, and return its ledger.
 

@@ -1,6 +1,7 @@
 """The policy interface, the one path from a policy to an order, and the two policies that stand in."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -17,13 +18,17 @@ CAUTION = (1.0, 0.25, 0.5, 0.7, 1.5, 2.5, 5.0)
 
 
 class Policy(ABC):
-    knobs: ClassVar[list[tuple[float, ...]]] = [(1.0,)]
+    knobs: ClassVar[Sequence[tuple[float, ...]]] = [(1.0,)]
     """The settings that tuning tries on past demand. The first stands unless another is clearly better."""
     curve: Floats | None = None
     """A learner's mean cost in each round of training."""
 
     def learn(self, now: Situation, past: Scenario | None, seed: int) -> None:  # noqa: B027
         """Prepare for the items in `now`. `past` is real demand before now, for some of those items."""
+
+    @property
+    def learns(self) -> bool:
+        return type(self).learn is not Policy.learn
 
     @abstractmethod
     def want(self, now: Situation, knobs: Floats) -> Floats:
@@ -80,10 +85,14 @@ class MinMax(LevelPolicy):
 class BaseStock(LevelPolicy):
     """Order up to a quantile of demand. Under lost sales each order is capped (Xin, 2021)."""
 
-    knobs: ClassVar = [(c, np.inf) for c in CAUTION] + [(c, cap) for c in (0.7, 1.0) for cap in (0.1, 0.5, 1.2)]
+    knobs: ClassVar = [(c, np.inf) for c in CAUTION] + [
+        (c, cap) for c in (0.7, 1.0) for cap in (0.1, 0.5, 1.2)
+    ]
 
     def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
-        return position_levels(now.items, now.outlook, now.items["under"] * knobs[0], np.zeros(len(now.items)))
+        return position_levels(
+            now.items, now.outlook, now.items["under"] * knobs[0], np.zeros(len(now.items))
+        )
 
     def want(self, now: Situation, knobs: Floats) -> Floats:
         items = now.items

@@ -23,7 +23,9 @@ def _network(inputs: int, seed: int) -> Any:
     layers, features = Layers(seed), keras.Input((inputs,))
     hidden = layers.dense(64, "silu")(layers.dense(64, "silu")(features))
     advantage = layers.output(1 + len(SAFETY))(hidden)
-    return keras.Model(features, layers.output(1)(hidden) + advantage - keras.ops.mean(advantage, -1, keepdims=True))
+    return keras.Model(
+        features, layers.output(1)(hidden) + advantage - keras.ops.mean(advantage, -1, keepdims=True)
+    )
 
 
 def _forward(network: Any) -> Any:
@@ -48,10 +50,15 @@ class Dqn(Policy):
 
         def loss(before: Tensor, action: Tensor, reward: Tensor, after: Tensor) -> Tensor:
             later = tf.gather(target(after), tf.argmax(online(after), 1), batch_dims=1)
-            error = tf.gather(online(before), action, batch_dims=1) - tf.stop_gradient(reward + DISCOUNT * later)
+            error = tf.gather(online(before), action, batch_dims=1) - tf.stop_gradient(
+                reward + DISCOUNT * later
+            )
             return tf.reduce_mean(error**2)
 
-        update, act = descend(online.trainable_variables, loss, self.rounds * self.updates, 4e-3), _forward(online)
+        update, act = (
+            descend(online.trainable_variables, loss, self.rounds * self.updates, 4e-3),
+            _forward(online),
+        )
         buffer: list[list[Any]] = []
         curve = []
         for turn in range(self.rounds):
@@ -91,7 +98,9 @@ def _explore(now: Situation, act: Any, epsilon: float, random: np.random.Generat
     items["service_level"] = np.nan  # `under` already holds its price
     lead, review = items["lead"].astype(int), items["review"]
     periods = min(int(np.quantile(span(items) + 24 * review, 0.9)), int(span(items).max()) + 100)
-    scenario = Scenario.sampled(items, Outlook.steady(rate * level, variance * level, now.outlook.counts), periods, random)
+    scenario = Scenario.sampled(
+        items, Outlook.steady(rate * level, variance * level, now.outlook.counts), periods, random
+    )
     seen, actions = [], []
 
     def decide(now: Situation) -> Floats:
@@ -104,12 +113,19 @@ def _explore(now: Situation, act: Any, epsilon: float, random: np.random.Generat
     ledger = scenario.replay(decide)
     setup = items["setup"] * (ledger[ORDERED] > 0)
     paid = running_total((costs(items, ledger) - setup).T).T
-    t, lane = np.nonzero((np.arange(periods)[:, None] % review == 0) & (np.arange(periods)[:, None] + lead + review < periods))
+    t, lane = np.nonzero(
+        (np.arange(periods)[:, None] % review == 0) & (np.arange(periods)[:, None] + lead + review < periods)
+    )
     # An order changes nothing until it arrives, so it answers for the periods from then until the next can.
     start = t + lead[lane]
     reward = -(paid[start + review[lane], lane] - paid[start, lane] + setup[t, lane]) / seen[0].money[lane]
     features = np.stack([observation.features for observation in seen])
-    return [features[t, lane], np.stack(actions)[t, lane], reward.astype(np.float32), features[t + review[lane], lane]]
+    return [
+        features[t, lane],
+        np.stack(actions)[t, lane],
+        reward.astype(np.float32),
+        features[t + review[lane], lane],
+    ]
 
 
 def _wander(random: np.random.Generator) -> Ints:

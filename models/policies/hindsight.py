@@ -24,7 +24,9 @@ class Hindsight(Policy):
         arrivals = self.arrivals(scenario)
         lead, lanes = scenario.items["lead"].astype(int), np.arange(len(scenario.items))
         due = np.pad(np.nan_to_num(arrivals), ((0, lead.max(initial=0)), (0, 0)))
-        return scenario.replay(lambda now: due[now.period - scenario.first + lead, lanes]), ~np.isnan(arrivals[0])
+        return scenario.replay(lambda now: due[now.period - scenario.first + lead, lanes]), ~np.isnan(
+            arrivals[0]
+        )
 
 
 class Actual(Hindsight):
@@ -52,7 +54,9 @@ class WagnerWhitin(Hindsight):
 
 
 @kernel
-def wagner_whitin(demand: Floats, setup: Floats, holding: float, decay: float, life: int, lots: Floats) -> float:
+def wagner_whitin(
+    demand: Floats, setup: Floats, holding: float, decay: float, life: int, lots: Floats
+) -> float:
     """Fill `lots` with what to receive in each period, and return its cost (Wagner and Whitin, 1958)."""
     periods = len(demand)
     best, source, size = np.full(periods + 1, np.inf), np.zeros(periods + 1, np.int64), np.zeros(periods + 1)

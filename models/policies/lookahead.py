@@ -8,7 +8,15 @@ import numpy as np
 from restock.models.arrays import Flags, Floats, Ints
 from restock.models.distribution import POINTS, fill_paths, ranks
 from restock.models.inventory.items import Items, over, span
-from restock.models.inventory.levels import HALVINGS, extremes, gaps, order_levels, per_review, quantile, share_within
+from restock.models.inventory.levels import (
+    HALVINGS,
+    extremes,
+    gaps,
+    order_levels,
+    per_review,
+    quantile,
+    share_within,
+)
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import TOLERANCE
 from restock.models.jit import kernel, over_rows, vectorised
@@ -25,7 +33,11 @@ class Lookahead(Policy):
     forgets that the unit still guards against later shortages.
     """
 
-    knobs: ClassVar = [(1.0, 0.3), *product((0.7, 1.0, 1.5), (0.0, 1.0)), *product((0.25, 0.5, 0.7, 1.5, 2.5, 5), [0.3])]
+    knobs: ClassVar = [
+        (1.0, 0.3),
+        *product((0.7, 1.0, 1.5), (0.0, 1.0)),
+        *product((0.25, 0.5, 0.7, 1.5, 2.5, 5), [0.3]),
+    ]
 
     def want(self, now: Situation, knobs: Floats) -> Floats:
         items, outlook, state = now.items, now.outlook, now.state
@@ -67,7 +79,9 @@ def _needs(item: Any, stock: Floats, pipeline: Floats, backlog: float, paths: Fl
     for t in range(len(paths)):
         waiting = t < arrival
         if late > 0:
-            _consume(net, need, paths[t], late * growth, 0.0 if t <= arrival and not item.backorders else -endless)
+            _consume(
+                net, need, paths[t], late * growth, 0.0 if t <= arrival and not item.backorders else -endless
+            )
         if t == arrival:
             need[:] = -endless
         if t == arrival + min(item.review, item.life or item.review):
@@ -75,7 +89,9 @@ def _needs(item: Any, stock: Floats, pipeline: Floats, backlog: float, paths: Fl
         if t < len(pipeline) and pipeline[t] > 0:
             _change(net, 1.0, pipeline[t] * growth, endless)
             fresh += pipeline[t]
-        _consume(net, need, paths[t], (1 - late) * growth, 0.0 if waiting and not item.backorders else -endless)
+        _consume(
+            net, need, paths[t], (1 - late) * growth, 0.0 if waiting and not item.backorders else -endless
+        )
         _copy(need, needs[1 + t])
         if item.life:
             fresh -= stock[t] if t < item.life else 0.0
@@ -101,7 +117,9 @@ def _quantity(item: Any, needs: Floats, steps: int, facts: Floats) -> float:
     expiry = arrival + item.life
     by_expiry = needs[min(expiry, steps)]
     unseen = max(expiry - steps, 0) * rate / item.review  # demand between the paths' end and expiry
-    later = range(arrival + item.review + 1, min(arrival + item.review + STAY, expiry if item.life else steps) + 1)
+    later = range(
+        arrival + item.review + 1, min(arrival + item.review + STAY, expiry if item.life else steps) + 1
+    )
     # The last unit worth having, once its later stay and its chance of spoiling are charged too.
     low, high = max(extremes(need)[0], myopic - reorder), myopic
     for _ in range(HALVINGS if high > low and (stay > 0 or item.life) else 0):

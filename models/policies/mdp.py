@@ -19,8 +19,12 @@ def small_spaces(now: Situation, most_states: float) -> dict[int, tuple[Space, F
     cover = quantiles(rate * span(items), variance * span(items), whole, critical[:, None])[:, 0]
     tops = np.ceil(cover + 1 + 1.5 * usual_lot(items, rate))
     spaces = {}
-    for lane in np.flatnonzero(whole & (items["review"] == 1) & (rate > 0) & (tops < 150) & (items["life"] < 30)):
-        space = Space(items[lane : lane + 1], int(tops[lane]), int(tops[lane]) * int(items["backorders"][lane]))
+    for lane in np.flatnonzero(
+        whole & (items["review"] == 1) & (rate > 0) & (tops < 150) & (items["life"] < 30)
+    ):
+        space = Space(
+            items[lane : lane + 1], int(tops[lane]), int(tops[lane]) * int(items["backorders"][lane])
+        )
         if space.exact and space.size <= most_states:
             units = quantiles(rate[lane : lane + 1], variance[lane : lane + 1], whole[:1] | True, CHANCES)[0]
             spaces[int(lane)] = space, np.bincount(units.astype(int)) / len(units)
@@ -36,7 +40,9 @@ class Mdp(Policy):
     def learn(self, now: Situation, past: Scenario | None, seed: int) -> None:
         spaces = small_spaces(now, min(max(self.STATES / len(now.items), 500), 200_000))
         self.ids, self.rates = now.items["id"][list(spaces)], now.outlook.rate[list(spaces)]
-        self.solved = [(s, Process.of(s, demand).optimal(tolerance=1e-3).orders) for s, demand in spaces.values()]
+        self.solved = [
+            (s, Process.of(s, demand).optimal(tolerance=1e-3).orders) for s, demand in spaces.values()
+        ]
 
     def want(self, now: Situation, knobs: Floats) -> Floats:
         rows, wanted = find(self.ids, now.items["id"]), np.full(len(now.items), np.nan)

@@ -29,7 +29,9 @@ def observe(now: Situation, caution: Floats | float = 1.0) -> Observation:
     unit = np.sqrt(variance) + 0.02 * mean + 1e-9
     # Sales lost before the order arrives never draw on stock: find the worst shortfall until then.
     slots = np.arange(state.pipeline.shape[1])
-    used = (early / np.maximum(items["lead"], 1e-9))[:, None] * np.minimum(slots + items["lead"][:, None] % 1, items["lead"][:, None])
+    used = (early / np.maximum(items["lead"], 1e-9))[:, None] * np.minimum(
+        slots + items["lead"][:, None] % 1, items["lead"][:, None]
+    )
     supply = state.on_hand[:, None] + state.pipeline.cumsum(1) - state.pipeline
     shortfall = np.where(slots <= items["lead"][:, None], used - supply, -np.inf).max(1)
     gap = mean - position - shortfall.clip(0) * ~items["backorders"]
@@ -47,5 +49,7 @@ def observe(now: Situation, caution: Floats | float = 1.0) -> Observation:
         ratio(items["review"], items["life"], 0) * np.log1p(items["spoil"] / over(items)),
         items["backorders"],
     ]
-    money = over(items) * (unit * (1 + odds.clip(0) / 3) + cycle) + np.minimum(items["setup"], over(items) * (cycle + mean))
+    money = over(items) * (unit * (1 + odds.clip(0) / 3) + cycle) + np.minimum(
+        items["setup"], over(items) * (cycle + mean)
+    )
     return Observation(np.stack(features, 1).astype(np.float32).clip(-6, 6), unit, gap, cycle, money)

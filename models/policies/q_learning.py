@@ -53,7 +53,11 @@ def train(
     """
     state, curve = State.of(items), np.zeros((len(items), schedule.episodes))
     grid = (tables.values, tables.lowest, tables.width, tables.actions)
-    series = (np.ascontiguousarray(demand, float), np.ascontiguousarray(expected, np.int8), np.ascontiguousarray(under, float))
+    series = (
+        np.ascontiguousarray(demand, float),
+        np.ascontiguousarray(expected, np.int8),
+        np.ascontiguousarray(under, float),
+    )
     shapes = (state.stock.shape[1], state.pipeline.shape[1])
     over_rows(_train, len(items), items, shapes, series, grid, schedule, seed, curve, grain=1)
     return curve
@@ -111,7 +115,9 @@ def _train(
                 order, paid = round_order(item, actions[i, action] * (room > 0), held), 0.0
                 for _ in range(item.review):
                     item.under = under[i, t % under.shape[1]]
-                    paid += cost(item, step(item, 0, stock, pipeline, backlog, order, int(item.lead), demand[i, t]))
+                    paid += cost(
+                        item, step(item, 0, stock, pipeline, backlog, order, int(item.lead), demand[i, t])
+                    )
                     order, t = 0.0, min(t + 1, periods - 1)
                 held = position(item, 0, stock, pipeline, backlog, pipeline.shape[1])
                 next_row = expected[i, t]
@@ -162,11 +168,16 @@ class QLearning(Policy):
             steps = np.clip(self.STEPS / count, 5e4, 1e7)
             stretch = int(np.clip(steps / 1000, self.STRETCH, 20_000))
             random = np.random.default_rng(seed)
-            draws = [quantiles(self.rate * k, variance * k, whole, random.random((count, stretch))) for k in self.LEVELS]
+            draws = [
+                quantiles(self.rate * k, variance * k, whole, random.random((count, stretch)))
+                for k in self.LEVELS
+            ]
             expected = np.tile(np.arange(len(self.LEVELS), dtype=np.int8).repeat(stretch), (count, 1))
             episodes = int(steps / 200)
             schedule = Schedule(episodes, 200, 0.9, 0.0005, 0.9, 0.1 ** (2 / episodes), 0.1)
-            paid = train(items, np.hstack(draws), expected, items["under"][:, None], self.tables, schedule, seed)
+            paid = train(
+                items, np.hstack(draws), expected, items["under"][:, None], self.tables, schedule, seed
+            )
             self.curve = np.array([part.mean() for part in np.array_split(paid.sum(0) / 200, 40)])
 
     def want(self, now: Situation, knobs: Floats) -> Floats:

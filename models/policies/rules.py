@@ -36,7 +36,9 @@ class Eoq(Policy):
         # A unit of safety stock is held for a whole order cycle, and helps once in it.
         cycle = ratio(lot, rate * items["review"], 1).clip(1)
         under = items["under"] * knobs[0]
-        reorder = quantiles(mean, variance, now.outlook.counts, (under / (under + over(items) * cycle))[:, None])
+        reorder = quantiles(
+            mean, variance, now.outlook.counts, (under / (under + over(items) * cycle))[:, None]
+        )
         reorder = np.where(np.isnan(rate), np.nan, reorder[:, 0])
         return reorder, reorder + lot
 

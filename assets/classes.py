@@ -1,0 +1,82 @@
+"""What kind of demand each series has."""
+
+import numpy as np
+import polars as pl
+
+from restock.assets.economics import items_of
+from restock.assets.keys import KEY
+from restock.assets.step import step
+from restock.models import classes
+from restock.models.arrays import Array, Floats, find, mean_observed
+from restock.models.panel import Panel
+
+DIAGNOSED = 500
+"""On a larger catalogue, only the series with the most demand are decomposed."""
+
+
+def texts(values: Array) -> pl.Series:
+    return pl.Series(values.tolist(), dtype=pl.String)
+
+
+def numbers(values: Floats) -> pl.Series:
+    return pl.Series(values, dtype=pl.Float64).fill_nan(None)
+
+
+@step("classes")
+def sku_classes(
+    panel: Panel, item_terms: pl.DataFrame, sale_prices: pl.DataFrame, variability_cuts: tuple[float, float]
+) -> pl.DataFrame:
+    """Each series' variability, speed, cost, ABC and demand-pattern class."""
+    items, cv = items_of(panel, item_terms, sale_prices), classes.variation(panel)
+    # Value is at cost, else at price. An item with neither counts at the typical one.
+    each = np.where(np.isnan(items["unit_cost"]), items["price"], items["unit_cost"])
+    each = np.nan_to_num(each, nan=1.0 if np.isnan(each).all() else float(np.nanmedian(each)))
+    value = np.nansum(panel.actual[:, -panel.period.per_year :], 1, np.float64) * each
+    return item_terms.select(
+        *KEY,
+        cv=numbers(cv),
+        variability=texts(classes.variability(cv, variability_cuts)),
+        speed=texts(classes.speed(panel)),
+        cost=texts(classes.thirds(items["unit_cost"], ("low", "medium", "high"))),
+        abc=texts(classes.abc(value)),
+        pattern=texts(classes.pattern(panel)),
+        mean_demand=numbers(mean_observed(panel.actual)),
+        yearly_value=numbers(value),
+    )
+
+
+@step(
+    "classes",
+    {
+        "diagnostics": "Strength of trend and season, and the ADF and KPSS stationarity tests, up to the cut-off",
+        "decomposition": "Demand up to the cut-off, split into trend, season and residual",
+    },
+)
+def diagnose(history: Panel, history_keys: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    from restock.models.diagnostics import diagnose
+
+    period, shown = history.period, min(history.periods, max(2 * history.period.per_year, 200))
+    demand = history.demand[:, -shown:].astype(float)
+    rows = np.sort(np.argsort(-np.nansum(demand, 1), kind="stable")[:DIAGNOSED])
+    found = {row: result for row in rows if (result := diagnose(demand[row], period))}
+    keys, dates = (
+        history_keys[np.array(list(found), int)],
+        period.start(history.first + np.arange(history.periods)),
+    )
+
+    def column(name: str) -> pl.Series:
+        return numbers(np.ravel([getattr(result, name) for result in found.values()])).alias(name)
+
+    cells = keys.join(pl.DataFrame({"date": dates[-shown:]}), how="cross", maintain_order="left_right")
+    return {
+        "diagnostics": keys.with_columns(
+            map(column, ("trend_strength", "season_strength", "adf_pvalue", "kpss_pvalue"))
+        ).with_columns(stationary=(pl.col("adf_pvalue") < 0.05) & (pl.col("kpss_pvalue") > 0.05)),
+        "decomposition": cells.with_columns(map(column, ("trend", "season", "residual"))).drop_nulls("trend"),
+    }
+
+
+@step("series")
+def history_keys(history: Panel, panel: Panel, series: pl.DataFrame) -> pl.DataFrame:
+    """The series that had begun to sell by the cut-off."""
+    return series.select(KEY)[find(panel.ids, history.ids)]

@@ -1,0 +1,64 @@
+"""Today's forecasts: the trained champions applied to the newest demand."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from restock.assets.forecasting import CODE, Forecasters
+from restock.assets.keys import KEY, per_series
+from restock.assets.position import with_rows
+from restock.assets.step import step
+from restock.models.arrays import Array, Flags
+from restock.models.cleaning import silent_stockouts
+from restock.models.outlook import Outlook
+from restock.models.panel import Panel
+from restock.models.tournament.accuracy import LEVELS
+from restock.models.tournament.contest import HORIZON
+
+
+@dataclass(frozen=True)
+class Today:
+    outlook: Outlook
+    """From the start of the period that holds the plan date."""
+    made_by: Array
+
+
+@step("forecasts")
+def empty_shelves(
+    panel: Panel, item_terms: pl.DataFrame, stock_lots: pl.DataFrame, timeline: pl.DataFrame
+) -> Flags:
+    """The latest periods in which a series must have been out of stock, where no table of stock-outs says."""
+    on_hand = per_series(with_rows(stock_lots, item_terms), len(panel), pl.sum("on_hand"), 1.0).to_numpy()
+    empty = (on_hand <= 0) & (not timeline["stockouts_given"].item())
+    return silent_stockouts(panel.demand[:, -panel.period.per_year :], empty, panel.period)
+
+
+@step("forecasts", code=CODE)
+def today(trained_forecasters: Forecasters, panel: Panel, empty_shelves: Flags) -> Today:
+    """The distribution of each series' coming demand."""
+    hidden = np.pad(empty_shelves, ((0, 0), (panel.periods - empty_shelves.shape[1], 0)))
+    demand, actual = (np.where(hidden, np.float32(np.nan), values) for values in (panel.demand, panel.actual))
+    return Today(*trained_forecasters.look_ahead(replace(panel, demand=demand, actual=actual))[1:])
+
+
+def forecast_table(
+    keys: pl.DataFrame, panel: Panel, outlook: Outlook, made_by: Array, horizon: int
+) -> pl.DataFrame:
+    outlook = replace(
+        outlook, **{name: getattr(outlook, name)[:, :horizon] for name in ("mean", "noise", "drift")}
+    )
+    quantiles = outlook.quantiles_by_step(LEVELS).reshape(-1, len(LEVELS))
+    dates = pl.DataFrame({"date": panel.period.start(panel.first + panel.periods + np.arange(horizon))})
+    return (
+        keys.select(*KEY, model=pl.Series(made_by, dtype=pl.String))
+        .join(dates, how="cross", maintain_order="left_right")
+        .select(*KEY, "date", "model", mean=pl.Series(outlook.mean.ravel(), dtype=pl.Float64))
+        .with_columns(pl.Series(f"q{level * 100:02.0f}", quantiles[:, k]) for k, level in enumerate(LEVELS))
+    )
+
+
+@step("forecasts")
+def forecasts(today: Today, series: pl.DataFrame, panel: Panel, horizon: int | None) -> pl.DataFrame:
+    """Mean and quantiles of demand for each coming period, and the model or fallback that made them."""
+    return forecast_table(series, panel, today.outlook, today.made_by, horizon or HORIZON[panel.period.name])

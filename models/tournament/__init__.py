@@ -1,0 +1,1 @@
+"""Forecasters and policies compete on the firm's own history."""

@@ -1,0 +1,173 @@
+"""The forecasters' contest: rolling-origin backtests, their scores, and a champion for each class."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from restock.models.arrays import Array, Flags, Floats, mean_observed, ratio
+from restock.models.distribution import CHANCES
+from restock.models.forecast import Forecast, blend, blend_weights, forecast, outcomes
+from restock.models.forecasters import Forecaster
+from restock.models.inventory.items import Items, span
+from restock.models.inventory.kpis import decision_costs, kpis
+from restock.models.inventory.scenario import Scenario
+from restock.models.outlook import Outlook
+from restock.models.panel import Panel
+from restock.models.policies.lookahead import Lookahead
+from restock.models.tournament.accuracy import LEVELS, coverage, naive_scale, pinball, point_scores
+from restock.models.tournament.contest import Contest
+from restock.models.tournament.evidence import winner
+from restock.models.uncertainty import Uncertainty
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to forecast with a contestant: the models to blend, and the spread around the result."""
+
+    weights: dict[str, float]
+    uncertainty: Uncertainty
+
+
+@dataclass(frozen=True)
+class Backtest:
+    forecast: Forecast
+    uncertainty: Uncertainty
+    """From the tune window alone, for scoring."""
+    recipe: Recipe
+    """From all the windows, for use."""
+
+    @classmethod
+    def run(cls, name: str, model: Forecaster, contest: Contest, seed: int) -> Self:
+        horizon = contest.horizon + contest.stride - 1
+        model.fit(contest.panel.until(contest.tune), horizon, seed)
+        return cls.of({name: forecast(model, contest.panel, contest.origins, horizon)}, contest)
+
+    @classmethod
+    def of(cls, members: Mapping[str, Forecast], contest: Contest) -> Self:
+        def settle(end: int) -> tuple[Forecast, Recipe]:
+            weights = (
+                blend_weights(members, contest.panel, end)
+                if len(members) > 1
+                else dict.fromkeys(members, 1.0)
+            )
+            mixed = blend(members, weights)
+            return mixed, Recipe(
+                weights, Uncertainty.calibrate(mixed, contest.panel, end, 2 * contest.reach.typical)
+            )
+
+        scored, early = settle(contest.select)
+        return cls(scored, early.uncertainty, settle(contest.end)[1])
+
+    def outlooks(self, contest: Contest, first: int, end: int) -> list[Outlook]:
+        return self.uncertainty.outlooks(self.forecast, contest.panel, np.arange(first, end))
+
+
+@dataclass(frozen=True)
+class Marks:
+    """One forecaster's record on every series of the contest."""
+
+    mean: Floats
+    actual: Floats
+    scale: Floats
+    pinball: Floats
+    coverage: Floats
+    stock: dict[str, Floats]
+    cost: Floats
+    """(period, series) in the select window; the rest is from the report window."""
+    error: Floats
+    """(origin, series) in the select window."""
+
+    @classmethod
+    def of(cls, backtest: Backtest, contest: Contest, items: Items) -> Self:
+        panel, origins = contest.panel, contest.origins
+        outlooks = backtest.outlooks(contest, contest.select, contest.end)
+        scenario = Scenario.from_history(panel, items, outlooks, contest.select)
+        ledger = Lookahead().simulate(scenario)[0]
+        late = origins >= contest.report
+        actual = outcomes(panel, origins[late], contest.horizon, contest.end)
+        # The distribution is scored where orders use it: on demand summed over an order's span.
+        periods = np.ceil(span(items)).astype(int).clip(max=contest.horizon)
+        sums = np.take_along_axis(actual.cumsum(-1), periods[:, None, None] - 1, -1)[..., 0]
+        losses, covered = np.empty((2, *sums.shape))
+        for o, origin in enumerate(origins[late]):
+            table = outlooks[origin - contest.select].quantiles_over(periods, CHANCES)
+            losses[:, o] = pinball(table[:, (LEVELS * len(CHANCES)).astype(int)], sums[:, o])
+            covered[:, o] = coverage(table, sums[:, o])
+        return cls(
+            backtest.forecast.mean[:, late, : contest.horizon],
+            actual,
+            naive_scale(panel.actual[:, : contest.report]),
+            losses,
+            covered,
+            kpis(scenario, ledger, contest.reporting)
+            | {"cost": _money(scenario, ledger)[contest.reporting].sum(0)},
+            _money(scenario, ledger)[contest.selecting],
+            _scaled_errors(backtest.forecast, contest),
+        )
+
+    def scores(self, rows: Flags) -> dict[str, float]:
+        stock = {name: float(np.nansum(values[rows])) for name, values in self.stock.items()}
+        return point_scores(self.mean[rows], self.actual[rows], self.scale[rows]) | {
+            "pinball": float(mean_observed(self.pinball[rows].ravel())),
+            "coverage": float(mean_observed(self.coverage[rows].ravel())),
+            "fill_rate": float(1 - ratio(stock["short"], stock["demand"])),
+            **{name: stock[name] for name in ("average_inventory", "holding_cost", "stockouts", "cost")},
+        }
+
+
+def _money(scenario: Scenario, ledger: Floats) -> Floats:
+    return np.asarray(decision_costs(scenario, ledger) * np.isnan(scenario.items["service_level"]))
+
+
+def _scaled_errors(made: Forecast, contest: Contest) -> Floats:
+    """Each series' RMSSE, plus an equal share of that of its class's total, which punishes a common bias."""
+    panel, within = contest.panel, (contest.origins >= contest.select) & (contest.origins < contest.report)
+    error = made.mean[:, within] - outcomes(
+        panel, contest.origins[within], made.mean.shape[-1], contest.report
+    )
+    past = panel.actual[:, : contest.select]
+    scaled = np.sqrt(np.nan_to_num(ratio(mean_observed(error**2), naive_scale(past)[:, None])))
+    for name in np.unique(contest.classes):
+        rows = contest.classes == name
+        total = np.where(np.isnan(error[rows]).all(0), np.nan, np.nansum(error[rows], 0))
+        scale = naive_scale(np.nansum(past[rows], 0, keepdims=True))
+        scaled[rows] += np.sqrt(np.nan_to_num(ratio(mean_observed(total**2), scale)))
+    return np.asarray(scaled.T)
+
+
+def has_record(contest: Contest, items: Items) -> Flags:
+    """Series with three spans of lead time plus review behind them. The rest decide and prove nothing."""
+    return np.asarray(np.sum(~np.isnan(contest.panel.actual), 1) >= 3 * span(items))
+
+
+def choose(marks: Mapping[str, Marks], default: str, contest: Contest, items: Items) -> dict[str, str]:
+    """By simulated cost, or by scaled error in a class where most items have no costs."""
+    names, champions = list(marks), {}
+    for name in np.unique(contest.classes):
+        rows = (contest.classes == name) & has_record(contest, items)
+        priced = rows & np.isnan(items["service_level"])
+        by_money = 2 * priced.sum() >= rows.sum()
+        losses = np.stack([m.cost[:, priced] if by_money else m.error[:, rows] for m in marks.values()])
+        champions[str(name)] = names[winner(losses, names.index(default))]
+    return champions
+
+
+def by_series(parts: Sequence[tuple[Forecast, Uncertainty]], which: Array) -> tuple[Forecast, Uncertainty]:
+    """One forecast in which series `i` follows `parts[which[i]]`."""
+    mean, fallback = parts[0][0].mean.copy(), parts[0][0].fallback.copy()
+    for k, (made, _) in enumerate(parts):
+        mean[which == k], fallback[which == k] = made.mean[which == k], made.fallback[which == k]
+    coefficients = np.stack([spread.coefficients for _, spread in parts], -1)[..., which, None]
+    return Forecast(parts[0][0].origins, mean, fallback), Uncertainty(coefficients)
+
+
+def look_ahead(
+    panel: Panel, models: Mapping[str, Forecaster], recipes: Sequence[Recipe], which: Array, horizon: int
+) -> tuple[Forecast, Outlook]:
+    """From the end of `panel`, with series `i` following `recipes[which[i]]`."""
+    now = np.array([panel.periods])
+    members = {name: forecast(model, panel, now, horizon) for name, model in models.items()}
+    made, spread = by_series([(blend(members, r.weights), r.uncertainty) for r in recipes], which)
+    return made, spread.outlooks(made, panel, now)[0]

@@ -1,0 +1,95 @@
+"""The `restock` command. Heavy libraries load inside the commands, so that `--help` is quick."""
+
+import os
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from restock.assets.errors import InputError
+
+folder = click.argument("project", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+overrides = click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a setting.")
+
+
+@click.group()
+@click.version_option(package_name="restock")
+def commands() -> None:
+    """Demand forecasts, replenishment orders and a KPI report from your sales and ERP files."""
+
+
+@commands.command()
+@folder
+def demo(project: Path) -> None:
+    """Generate a sample firm in DIR, and plan for it."""
+    from restock.pipelines.project import open_project, write_demo
+    from restock.pipelines.run import run
+
+    write_demo(project)
+    run(open_project(project))
+
+
+@commands.command()
+@folder
+def init(project: Path) -> None:
+    """Write commented settings and empty input tables in DIR."""
+    from restock.pipelines.project import write_empty
+
+    for path in write_empty(project):
+        print(f"Wrote {path}")
+    print(f"Put your files in {project / 'inputs'}; only demand is needed. Then: restock run {project}")
+
+
+@commands.command()
+@folder
+@click.option("--select", multiple=True, metavar="TABLE", help="Build only this table and what it needs.")
+@click.option("--as-of", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Use only earlier demand.")
+@overrides
+def run(project: Path, select: tuple[str, ...], as_of: datetime | None, overrides: tuple[str, ...]) -> None:
+    """Bring the outputs of the project in DIR up to date."""
+    from restock.pipelines.project import open_project
+    from restock.pipelines.run import run
+
+    run(open_project(project, overrides, as_of.date() if as_of else None), select)
+
+
+@commands.command()
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
+@overrides
+def read(file: Path, overrides: tuple[str, ...]) -> None:
+    """Print FILE as restock understands it, as CSV. Notes go to stderr."""
+    from restock.assets.inputs.load import read_file
+    from restock.pipelines.settings import load_settings
+
+    project = next((p.parent for p in file.absolute().parents if p.name == "inputs"), file.parent)
+    table, notes = read_file(file, load_settings(project, overrides).input)
+    for note in notes:
+        print(note, file=sys.stderr)
+    table.write_csv(sys.stdout.buffer, float_scientific=False)
+
+
+@commands.command()
+@folder
+@click.option("--port", default=3000, show_default=True, type=click.IntRange(1, 65535))
+def ui(project: Path, port: int) -> None:
+    """Serve the Dagster UI for DIR on this machine, with the daemon that runs its daily schedule."""
+    from restock.pipelines.project import dagster_home, open_project
+
+    open_project(project)
+    os.environ.update(RESTOCK_PROJECT=str(project.absolute()), DAGSTER_HOME=str(dagster_home(project)))
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    server = ["dev", "-m", "restock.pipelines.definitions", "--host", "127.0.0.1", "--port", str(port)]
+    os.chdir(os.environ["DAGSTER_HOME"])
+    os.execv(sys.executable, [sys.executable, "-m", "dagster", *server])
+
+
+def main() -> None:
+    try:
+        commands()
+    except InputError as error:
+        print(f"restock: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:  # a full disk, or an output that another program holds open
+        print(f"restock: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,82 @@
+"""A project's folder: making one, and opening one for a run."""
+
+import json
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from restock.assets.errors import InputError
+from restock.assets.inputs.schemas import TABLES
+from restock.pipelines.builder import Builder
+from restock.pipelines.settings import FILE, Settings, load_settings
+
+TEMPLATES = ("demand", "items", "stock", "stockouts", "prices", "events")
+DEMO_MARK = "# A demo: restock generated this firm and all its data.\n"
+
+
+def open_project(
+    project: Path, overrides: Iterable[str] = (), as_of: date | None = None, scheduled: bool = False
+) -> Builder:
+    settings = load_settings(project, overrides)
+    if not (project / "inputs").is_dir() and not settings.input.sql:
+        raise InputError(
+            f"{project} has no inputs/ folder. Run `restock init {project}` to make a project there."
+        )
+    return Builder(project.absolute(), settings.options() | {"as_of": as_of, "scheduled": scheduled})
+
+
+def dagster_home(project: Path) -> Path:
+    """Where the command line and the UI both keep the project's run history."""
+    home = project.absolute() / ".restock" / "dagster"
+    home.mkdir(parents=True, exist_ok=True)
+    if not (settings := home / "dagster.yaml").exists() or not settings.stat().st_size:
+        settings.write_text("telemetry:\n  enabled: false\nnux:\n  enabled: false\n")
+    return home
+
+
+def _commented(section: type[BaseModel]) -> str:
+    text = ""
+    for name, field in section.model_fields.items():
+        example = field.examples[0] if field.examples else field.default
+        if name == "input":
+            continue
+        if isinstance(example, BaseModel):
+            text += f"[{name}]\n{_commented(type(example))}"
+        elif isinstance(example, dict):
+            text += f"[{name}]\n# {field.description}\n" + "".join(
+                f"# {k} = {v}\n" for k, v in example.items()
+            )
+        else:
+            text += f"# {field.description}\n# {name} = {json.dumps(example)}\n\n"
+    return text
+
+
+def write_empty(project: Path) -> list[Path]:
+    """Commented settings and header-only tables. Files that exist are left as they are."""
+    files = {project / FILE: _commented(Settings)}
+    if not any(project.glob("inputs/*")):
+        for name in TEMPLATES:
+            files[project / "inputs" / f"{name}.csv"] = ",".join(c.name for c in TABLES[name].columns) + "\n"
+    (project / "inputs").mkdir(parents=True, exist_ok=True)
+    files = {path: text for path, text in files.items() if not path.exists()}
+    for path, text in files.items():
+        path.write_text(text, "utf-8")
+    return list(files)
+
+
+def write_demo(project: Path) -> None:
+    """Generate the demo, unless it is there already. Any other project is left alone."""
+    settings = project / FILE
+    if settings.exists() and settings.read_bytes().startswith(DEMO_MARK.strip().encode()):
+        return
+    if project.exists() and (project.is_file() or any(p.name != ".restock" for p in project.iterdir())):
+        raise InputError(f"{project} is not empty and is not a demo. Name a new folder.")
+    from restock.assets.demo import generate
+
+    tables = generate(date.today())
+    (project / "inputs").mkdir(parents=True)
+    for name, table in tables.items():
+        table.write_csv(project / "inputs" / f"{name}.csv")
+    settings.write_text(f"{DEMO_MARK}\n{_commented(Settings)}", "utf-8")

@@ -1,0 +1,166 @@
+"""restock.toml, and `--set` on top of it."""
+
+import tomllib
+from collections.abc import Iterable
+from contextlib import suppress
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+from zoneinfo import available_timezones
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from restock.assets.errors import InputError
+from restock.assets.inputs.schemas import TABLES, check_default
+from restock.assets.inputs.settings import InputSettings
+from restock.models.forecasters import NAMES
+from restock.models.policies import HINDSIGHT, POLICIES
+
+FILE = "restock.toml"
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    return get_close_matches(word, list(known), n=1, cutoff=0)[0]
+
+
+def _some_of(known: Iterable[str]) -> BeforeValidator:
+    def check(value: Any) -> tuple[str, ...]:
+        names = [name.strip() for name in value.strip("[]").split(",")] if isinstance(value, str) else value
+        if not isinstance(names, list | tuple) or not names:
+            raise ValueError(f"list at least one of {', '.join(known)}")
+        for name in names:
+            if name not in tuple(known):
+                raise ValueError(f"there is no {name!r}; did you mean {nearest(str(name), known)!r}?")
+        return tuple(name for name in known if name in names)
+
+    return BeforeValidator(check)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Forecast(Section):
+    models: Annotated[tuple[str, ...], _some_of(NAMES)] = Field(
+        default=NAMES, description="The forecasters that compete. One name forces it."
+    )
+
+
+class Policy(Section):
+    policies: Annotated[tuple[str, ...], _some_of(POLICIES)] = Field(
+        default=tuple(POLICIES), description="The policies that compete. One name forces it."
+    )
+
+    @field_validator("policies")
+    @classmethod
+    def _can_order(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if set(names) <= set(HINDSIGHT):
+            raise ValueError(f"{' and '.join(names)} cannot write orders; add a policy such as lookahead")
+        return names
+
+
+class Settings(Section):
+    period: Literal["day", "week", "month"] | None = Field(
+        None, description="day, week or month. Default: the data's own spacing.", examples=["week"]
+    )
+    horizon: int | None = Field(
+        None,
+        ge=1,
+        le=750,
+        description="Periods published. Default: 28 days, 13 weeks or 12 months.",
+        examples=[13],
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds all training.")
+    retrain_days: int = Field(
+        28, ge=1, description="Days between retrainings. Newer demand is used without one."
+    )
+    tournament_series: int = Field(
+        1000, ge=20, description="On a larger catalogue, candidates compete on a sample."
+    )
+    missing_stock: Literal["hold", "zero"] = Field(
+        "hold", description='"hold" or "zero", for an item with no stock row.'
+    )
+    variability_cuts: tuple[float, float] = Field(
+        (0.5, 1.0), description="The CVs between low, medium and high."
+    )
+    timezone: str = Field("UTC", description="Of the daily schedule, which runs at 05:00.")
+    forecast: Forecast = Forecast()
+    policy: Policy = Policy()
+    defaults: dict[str, Any] = Field(
+        {},
+        description="Any column of items, for rows that leave it blank.",
+        examples=[{"lead_time_days": 14}],
+    )
+    input: InputSettings = InputSettings()
+
+    @field_validator("defaults")
+    @classmethod
+    def _item_columns(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if "replaces" in given:
+            raise ValueError("replaces is about one item, so it takes no default")
+        return {column: check_default(column, value) for column, value in sorted(given.items())}
+
+    @field_validator("variability_cuts")
+    @classmethod
+    def _rising(cls, cuts: tuple[float, float]) -> tuple[float, float]:
+        if not 0 < cuts[0] < cuts[1]:
+            raise ValueError("give two rising positive numbers, such as [0.5, 1.0]")
+        return cuts
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        if name not in (zones := available_timezones() | {"UTC"}):
+            raise ValueError(f"there is no {name!r}; did you mean {nearest(name, zones)!r}?")
+        return name
+
+    def options(self) -> dict[str, Any]:
+        """Every setting under the name by which assets ask for it."""
+        return dict(self) | dict(self.forecast) | dict(self.policy)
+
+
+def load_settings(project: Path, overrides: Iterable[str] = ()) -> Settings:
+    given: dict[str, Any] = {}
+    if (project / FILE).exists():
+        try:
+            given = tomllib.loads((project / FILE).read_text("utf-8-sig"))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(
+                f"{FILE}: {error}. Save it as TOML in UTF-8, with text in double quotes."
+            ) from None
+    for override in overrides:
+        _apply(given, override)
+    try:
+        return Settings.model_validate(given)
+    except ValidationError as error:
+        raise InputError("\n".join(map(_explain, error.errors()))) from None
+
+
+def _apply(given: dict[str, Any], override: str) -> None:
+    key, equals, text = override.partition("=")
+    *sections, name = key.strip().split(".")
+    for section in sections:
+        given = given.setdefault(section, {}) if isinstance(given, dict) else given
+    if not equals or not isinstance(given, dict):
+        raise InputError(f"--set {override}: write KEY=VALUE, such as defaults.lead_time_days=14.")
+    given[name] = text
+    with suppress(tomllib.TOMLDecodeError):
+        given[name] = tomllib.loads(f"value = {text}")["value"]
+
+
+def _keys(model: Any) -> list[str]:
+    """The dotted keys of a section, or of whatever sections a type holds."""
+    if not (isinstance(model, type) and issubclass(model, BaseModel)):
+        return [key for inner in get_args(model) for key in _keys(inner)]
+    inner = {name: _keys(field.annotation) for name, field in model.model_fields.items()}
+    return [key for name, keys in inner.items() for key in (name, *(f"{name}.{k}" for k in keys))]
+
+
+def _explain(error: Any) -> str:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] != "extra_forbidden":
+        return f"Setting {key}: {error['msg'].removeprefix('Value error, ')}"
+    known = _keys(Settings) + [f"defaults.{column.name}" for column in TABLES["items"].columns]
+    # A right name in the wrong section is as likely as a misspelling.
+    misplaced = [each for each in known if each.rpartition(".")[2] == error["loc"][-1]]
+    return f"There is no setting {key}. Did you mean {nearest(key, misplaced or known)}?"
