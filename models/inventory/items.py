@@ -80,6 +80,5 @@ def economic_quantity(items: Items, rate: Floats) -> Floats:
 def usual_lot(items: Items, rate: Floats) -> Floats:
     """The EOQ, within what the supplier sells and what keeps."""
     keeps = np.where(items["life"] > 0, rate * items["life"], np.inf)
-    return np.maximum(
-        np.minimum(economic_quantity(items, rate), keeps), np.maximum(items["min_order"], items["pack"])
-    )
+    smallest = np.maximum(items["min_order"], items["pack"])
+    return np.asarray(np.maximum(np.minimum(economic_quantity(items, rate), keeps), smallest))
