@@ -3,7 +3,7 @@
 import re
 
 from restock.assets.inputs import spellings
-from restock.assets.inputs.layouts import TOTAL
+from restock.assets.inputs.names import TOTAL
 from restock.assets.inputs.parts import Part
 from restock.assets.inputs.sql import among, quoted
 
@@ -41,7 +41,7 @@ def _ignore_non_data(part: Part, codes: dict[str, set[str]]) -> None:
     bare = _nothing_but_item(part)
     part.ignore(f"item IS NULL AND {bare}", "empty row")
     for name, found in codes.items():
-        part.ignore(among(name, found & {layout.sheet.header[layout.columns[name]]}), "repeated header")
+        part.ignore(among(name, found & {layout.heading(name)}), "repeated header")
         part.ignore(among(name, _totals(found)), "total row")
     if "date" in layout.columns:
         part.ignore(rf"date IS NULL AND regexp_matches(date_text, '\b{TOTAL}\b', 'i')", "total row")
@@ -49,6 +49,9 @@ def _ignore_non_data(part: Part, codes: dict[str, set[str]]) -> None:
         part.ignore("date IS NULL AND name IS NULL", "total or note")
     elif "date" in layout.columns:
         part.ignore(f"date IS NULL AND (item IS NULL OR {bare})", "total or note")
+        if stars := [item for item in codes.get("item", ()) if not item.strip("*")]:
+            # SAP marks its totals with stars.
+            part.ignore(among("item", stars), "total row")
     else:
         if any(" " in item for item in codes.get("item", ())):
             part.ignore(f"contains(item, ' ') AND {bare}", "total or note")

@@ -100,10 +100,12 @@ def fitting_orders(texts: Collection[str]) -> tuple[list[DateOrder], str]:
     rival = max("dmy", "mdy", key=lambda order: len(fits[order]))
     if len(fits["ymd"]) >= len(fits[rival]) and (not fits[rival] or years(rival) > 2 * years("ymd") + 2):
         return ["ymd"], disputed[0]
+    if read["dmy"] == read["mdy"]:
+        return ["dmy"], ""
     only_dmy, only_mdy = len(fits["dmy"] - fits["mdy"]), len(fits["mdy"] - fits["dmy"])
     # A few dates in the other order are slips of the hand, and are rejected.
     if only_dmy > 10 * only_mdy or (not only_mdy and all("." in text for text in disputed)):
         return ["dmy"], disputed[0]
     if only_mdy > 10 * only_dmy:
         return ["mdy"], disputed[0]
-    return ["dmy", "mdy"], disputed[0]
+    return ["dmy", "mdy"], next(text for text in disputed if read["dmy"][text] != read["mdy"][text])

@@ -58,7 +58,11 @@ def _cancellations(parts: list[Part]) -> str:
 
 
 def _carry_back(part: Part) -> str:
-    """Takes what a period's returns exceed its sales by from the periods before it, latest first."""
+    """Takes what a period's returns exceed its sales by from the periods before it, latest first.
+
+    The running total is first kept from going below zero, which drops returns of sales before the history,
+    and then from ever falling.
+    """
     db = part.db
     series = "PARTITION BY item, location ORDER BY date"
     db.execute(
@@ -66,7 +70,8 @@ def _carry_back(part: Part) -> str:
         WITH running AS (
                 SELECT *, sum(net) OVER ({series}) AS so_far
                 FROM netted SEMI JOIN (FROM netted WHERE net < 0) short ON {same(SERIES, "netted", "short")}),
-            kept AS (SELECT *, greatest(0, min(so_far) OVER ({series} DESC)) AS total FROM running)
+            floored AS (SELECT *, so_far - least(0, min(so_far) OVER ({series})) AS sold FROM running),
+            kept AS (SELECT *, min(sold) OVER ({series} DESC) AS total FROM floored)
         SELECT item, location, date, net AS before, price,
             if(net NOTNULL, total - lag(total, 1, 0) OVER ({series}), NULL) AS net
         FROM kept"""

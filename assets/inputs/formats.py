@@ -1,16 +1,16 @@
 """ERP exports as data: their headers, and what their movements mean."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from restock.assets.inputs.schemas import DATE, ITEM, LOCATION, REFERENCE, UNIT, Column, Table
 
 LEDGER = Table(
     "Stock movements; quantities are positive into stock",
     (
-        Column(ITEM.name, "text", ITEM.description),
+        replace(ITEM, stand_ins=("description",)),
         LOCATION,
-        Column(DATE.name, "date", "The day of the movement"),
-        Column("quantity", "number", "Units moved"),
+        DATE,
+        Column("quantity", "number", "Units moved", required=True),
         REFERENCE,
         UNIT,
         Column("description", "text", "Stands in for a missing item code"),

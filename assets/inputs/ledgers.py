@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.formats import Format, Rule
-from restock.assets.inputs.layouts import words
-from restock.assets.inputs.parts import Part, some
+from restock.assets.inputs.names import plain, some
+from restock.assets.inputs.parts import Part
 from restock.assets.inputs.sql import among, literal, one, same, values
 
 IS_OPEN = among("kind", ("open_orders", "customer_orders"))
@@ -111,7 +111,7 @@ def _rule_for(part: Part, known: Format, case: dict[str, str | None]) -> Rule:
 
 
 def _key(text: str) -> str:
-    return "/".join("".join(words(each)) for each in text.split("/"))
+    return "/".join(map(plain, text.split("/")))
 
 
 def split(ledger: Part) -> list[Part]:

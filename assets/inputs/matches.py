@@ -7,7 +7,8 @@ from pathlib import Path
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from restock.assets.inputs.parts import SERIES, Notes, Part, some
+from restock.assets.inputs.names import some
+from restock.assets.inputs.parts import SERIES, Notes, Part
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sql import Db, parquet, values
 

@@ -1,13 +1,14 @@
 """Numbers and flags as people write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from restock.assets.inputs.schemas import LARGEST
 from restock.assets.inputs.settings import Mark
 
 EXACT = "\u200b"
-"""Follows a 1.234 that was a true number in a workbook or database, so is never taken for a thousand."""
+"""Follows a fraction that was a true number in a workbook or database, so that 1.234 is no thousand."""
 
 _CURRENCY = r"[$€£¥₹]|\b(?:usd|eur|gbp|chf)\b"
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -21,7 +22,8 @@ _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "nein", "falsch", 
 
 def _split(text: str) -> tuple[str, float]:
     """The digits and marks, and the factor that the sign and any % stand for."""
-    text = re.sub(_CURRENCY, "", text.lower()).replace("\u2212", "-").replace("\u2019", "'")
+    text = re.sub(_CURRENCY, "", unicodedata.normalize("NFKC", text).lower())
+    text = text.replace("\u2212", "-").replace("\u2019", "'")
     text = " ".join(text.split())
     factor = 1.0
     if text.endswith("%"):

@@ -141,7 +141,3 @@ def union(parts: list[Part], columns: str) -> str:
     """The rows of several parts, each with its part's position in the list as `part`."""
     selects = (f"SELECT {index} AS part, {columns} FROM {part.rows}" for index, part in enumerate(parts))
     return f"({' UNION ALL '.join(selects)})"
-
-
-def some(texts: list[str], most: int = 20) -> str:
-    return ", ".join(texts[:most]) + f" and {len(texts) - most:,} more" * (len(texts) > most)

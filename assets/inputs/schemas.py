@@ -21,6 +21,8 @@ class Column:
     above: float | None = None
     maximum: float | None = None
     choices: tuple[str, ...] = ()
+    stand_ins: tuple[str, ...] = ()
+    """Hints that make up for the lack of a required column."""
     dispensable: bool = False
     """An unreadable value is left blank and reported, because losing its row would do more harm."""
 
@@ -126,6 +128,23 @@ def _amount(name: str, description: str, synonyms: str = "") -> Column:
     return Column(name, "number", description, synonyms, minimum=0)
 
 
+ORDERED = replace(QUANTITY, stand_ins=("outstanding",))
+ORDER_HINTS = (
+    _amount(
+        "received",
+        "Units already delivered",
+        "received qty, qty received, quantity received, received quantity, delivered qty, qty delivered, "
+        "quantity delivered, delivered quantity, shipped qty, qty shipped, quantity shipped",
+    ),
+    _amount(
+        "outstanding",
+        "Units still to be delivered",
+        "open qty, open quantity, outstanding qty, outstanding quantity, remaining qty, remaining quantity",
+    ),
+    UNIT,
+    STATUS,
+)
+
 TABLES: dict[str, Table] = {
     "demand": Table(
         "Units sold, per period",
@@ -143,7 +162,18 @@ TABLES: dict[str, Table] = {
         key=("item", "location", "date"),
         unique=True,
         synonyms="sales, sales orders, invoices, invoice lines, transactions, usage, consumption",
-        hints=(REFERENCE, UNIT, STATUS),
+        hints=(
+            REFERENCE,
+            UNIT,
+            STATUS,
+            Column(
+                "movement",
+                "text",
+                "Kind of stock movement",
+                "transaction type, movement type, trans type, entry type, voucher type",
+            ),
+            Column("type", "text", "Kind of line", "document type, order type, line type"),
+        ),
         wide="quantity",
     ),
     "stockouts": Table(
@@ -211,10 +241,16 @@ TABLES: dict[str, Table] = {
                 "number",
                 "Units on hand",
                 "qty on hand, quantity on hand, on hand qty, on hand quantity, stock on hand, soh, "
-                "current stock, closing stock, stock, in stock, inventory, bestand, balance, quantity, qty, units",
+                "current stock, closing stock, stock, in stock, inventory, bestand, balance, "
+                "quantity, qty, units",
                 required=True,
             ),
-            Column("as_of", "date", "The morning of the count", "count date, stock date, snapshot date"),
+            Column(
+                "as_of",
+                "date",
+                "The morning of the count",
+                "count date, stock date, snapshot date, date, datum, week, month",
+            ),
             Column("expiry_date", "date", "The day it expires", "expiry, expiration date, best before"),
         ),
         key=("item", "location"),
@@ -226,7 +262,7 @@ TABLES: dict[str, Table] = {
         (
             ITEM,
             LOCATION,
-            QUANTITY,
+            ORDERED,
             Column("due_date", "date", "The day it should arrive", DUE, dispensable=True),
             ORDER_ID,
             ORDER_DATE,
@@ -234,18 +270,7 @@ TABLES: dict[str, Table] = {
         ),
         key=("item", "location", "order_id"),
         synonyms="open purchase orders, open pos, open po, on order, in transit",
-        hints=(
-            _amount("received", "Units already received", "received qty, qty received, quantity received"),
-            Column(
-                "outstanding",
-                "number",
-                "Units still to come",
-                "open qty, open quantity, "
-                "outstanding qty, outstanding quantity, remaining qty, remaining quantity, remaining",
-            ),
-            UNIT,
-            STATUS,
-        ),
+        hints=ORDER_HINTS,
         keeps_others=True,
     ),
     "prices": Table(
@@ -275,12 +300,12 @@ TABLES: dict[str, Table] = {
         (
             ITEM,
             LOCATION,
-            _also(QUANTITY, "open qty, open quantity, outstanding qty, outstanding quantity"),
+            ORDERED,
             Column("due_date", "date", "The day it must ship", f"ship date, {DUE}, date", required=True),
         ),
         key=("item", "location", "due_date"),
         synonyms="open sales orders, open customer orders, backlog",
-        hints=(UNIT, STATUS),
+        hints=ORDER_HINTS,
     ),
     "deliveries": Table(
         "Past supplier deliveries; other columns are delay features",

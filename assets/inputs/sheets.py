@@ -3,13 +3,16 @@
 import csv
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 import duckdb
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.limits import within
+from restock.assets.inputs.names import header_key, some
 from restock.assets.inputs.sources import Source
 from restock.assets.inputs.sql import Db, file_literal, literal
 
@@ -32,6 +35,27 @@ class Sheet:
     @property
     def place(self) -> str:
         return f"{self.source.name}, line {self.line}" if self.line else self.source.name
+
+    @property
+    def printed(self) -> bool:
+        """A list printed between bars, which quotes nothing."""
+        return self.separator == "|" and not self.header[0] and not self.header[-1]
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {header_key(text): index for index, text in reversed(list(enumerate(self.header)))}
+
+    def position(self, header: str) -> int:
+        """Where a header that the settings name is."""
+        if header_key(header) not in self.places:
+            raise InputError(
+                f"{self.place}: there is no column {header!r}, which {self.source.section} names. "
+                f"The columns are: {self.listed()}."
+            )
+        return self.places[header_key(header)]
+
+    def listed(self) -> str:
+        return some([text[:40] for text in self.header if text])
 
     def type(self, index: int) -> str:
         return self.types[index] if self.types else "VARCHAR"
@@ -59,10 +83,10 @@ class Sheet:
         width = len(self.header)
         path = scratch / "repaired"
         with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(
-                [*cells[:width], *[""] * (width - len(cells)), "".join(cells[width:]).strip()]
-                for _, cells in self._body()
-            )
+            writer = csv.writer(file)
+            for cells in self.cells():
+                row = [*cells[:width], *[""] * (width - len(cells)), "".join(cells[width:]).strip()]
+                writer.writerow(cell.replace("\r", " ").replace("\n", " ") for cell in row)
         return replace(self, repaired=path)
 
     def lines(self, rows: Collection[int], total: int) -> dict[int, int]:
@@ -83,7 +107,7 @@ class Sheet:
             return ends + (file.read(1) != b"\n") == self.line + rows
 
     def _body(self) -> Iterator[tuple[int, list[str]]]:
-        records = _records(self.source, self.separator, strict=True)
+        records = _records(self.source, self.separator, strict=True, quoted=not self.printed)
         return ((first, cells) for first, _, cells in records if first > self.line and cells)
 
 
@@ -108,8 +132,12 @@ def candidates(db: Db, source: Source) -> list[Sheet]:
     return sorted(sheets, key=lambda sheet: (sheet.line, -len(sheet.header)))
 
 
-def _records(source: Source, separator: str, strict: bool = False) -> Iterator[tuple[int, int, list[str]]]:
+def _records(
+    source: Source, separator: str, strict: bool = False, quoted: bool = True
+) -> Iterator[tuple[int, int, list[str]]]:
     """The first line, last line and cells of each record."""
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = partial(csv.reader, delimiter=separator, skipinitialspace=True, quoting=quoting)
     last = 0
     try:
         with source.path.open(encoding=source.encoding, newline="") as file:
@@ -120,10 +148,10 @@ def _records(source: Source, separator: str, strict: bool = False) -> Iterator[t
                     held.append(line)
                     yield line
 
-            for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+            for cells in reader(lines()):
                 if strict and len(held) > 1:
                     # A quote left open would silently swallow the lines after it.
-                    next(csv.reader(held, delimiter=separator, skipinitialspace=True, strict=True))
+                    next(reader(held, strict=True))
                 yield last + 1, last + len(held), cells
                 last += len(held)
                 held.clear()

@@ -13,18 +13,19 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+from python_calamine import CalamineError, CellError
 
 from restock.assets.errors import InputError
+from restock.assets.inputs import workbooks
 from restock.assets.inputs.limits import within
-from restock.assets.inputs.numbers import EXACT, is_ambiguous
+from restock.assets.inputs.numbers import EXACT
 from restock.assets.inputs.queries import fetch
 from restock.assets.inputs.settings import FileSettings, InputSettings, matches
 
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", "")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _NOT_DATA = re.compile(
-    r"(^|/)(\.|~\$|__macosx/|(readme|licen[cs]e|notes?)(\.\w+)?$|(thumbs\.db|desktop\.ini|_success)$)|\.md$",
+    r"(^|/)(\.(?!\.?/)|~\$|__macosx/|(readme|licen[cs]e|notes?)(\.\w+)?$|(thumbs\.db|desktop\.ini|_success)$)|\.md$",
     re.IGNORECASE,
 )
 _SPLIT = "Split it, or export less."
@@ -149,17 +150,13 @@ class Finder:
         return path
 
     def _worksheets(self, name: str, path: Path) -> Iterator[Source]:
-        if zipfile.is_zipfile(path):
-            _check_extent(name, path)
-        with CalamineWorkbook.from_path(path) as book:
-            titles = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-            filled = {title: sheet for title in titles if (sheet := book.get_sheet_by_name(title)).height}
+        filled = workbooks.filled_sheets(name, path)
         if not filled:
             raise InputError(f"{name} is empty. Export it again, or remove it.")
-        for title, sheet in filled.items():
+        for title, rows in filled.items():
             inner = f"{name}/{title}" if len(filled) > 1 else name
             if inner == name or self._wanted(inner):
-                path = self._write(sheet.iter_rows(preserve_errors=True))
+                path = self._write(rows)
                 yield Source(inner, path, self.settings.of(inner), converted=True, workbook=name)
 
     def _write(self, rows: Iterable[Iterable[object]]) -> Path:
@@ -169,28 +166,13 @@ class Finder:
         return path
 
 
-def _check_extent(name: str, path: Path) -> None:
-    """A sheet is held as a full rectangle, so one stray cell far out could exhaust the memory."""
-    with zipfile.ZipFile(path) as book:
-        within(
-            name, "bytes of worksheets", sum(each.file_size for each in book.infolist()), "Save it as CSV."
-        )
-        for member in book.namelist():
-            with book.open(member) as xml:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', xml.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
-                remedy = "Delete the rows and columns beyond the table, or save it as CSV."
-                within(name, "cells in a worksheet", width * int(corner[2]), remedy)
-
-
 def _text(cell: object) -> str:
     if isinstance(cell, str):
         # One line for each row, so that line numbers are row numbers.
         return cell.replace("\n", " ").replace("\r", " ")
     if isinstance(cell, float | Decimal):
         text = str(cell).removesuffix(".0")
-        return text + EXACT if text[-4:-3] == "." and is_ambiguous(text) else text
+        return text + EXACT * ("." in text)
     if isinstance(cell, date):
         return cell.isoformat()[:10]
     if isinstance(cell, CellError):

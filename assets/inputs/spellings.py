@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.dates import Dated, fitting_orders, parse_date
-from restock.assets.inputs.layouts import plain
+from restock.assets.inputs.names import plain
 from restock.assets.inputs.numbers import EXACT, decimal_marks, is_ambiguous, parse_flag, parse_number
 from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.settings import DateOrder, Mark
@@ -37,7 +37,8 @@ def read_text(part: Part) -> dict[str, set[str]]:
     for name in columns_of(part, "text") + [f"other_{index}" for index in part.layout.others.values()]:
         db.execute(f'CREATE OR REPLACE TABLE texts AS SELECT DISTINCT "{name}" AS raw FROM {part.store}')
         # ="0017" is how exports make Excel keep the zeros.
-        tidy = rf"""nullif(regexp_replace(trim(raw, {literal(_SPACES)}), '^="(.*)"$', '\1'), '')"""
+        trimmed = f"trim(replace(raw, chr(160), ' '), {literal(_SPACES)})"
+        tidy = rf"""nullif(regexp_replace({trimmed}, '^=?"([^"]*)"$', '\1'), '')"""
         untidy = f"(SELECT raw, {tidy} AS tidy FROM texts WHERE raw IS DISTINCT FROM {tidy})"
         if values(db, f"FROM {untidy} LIMIT 1"):
             db.execute(f'UPDATE {part.store} SET "{name}" = tidy FROM {untidy} WHERE "{name}" = raw')
@@ -57,7 +58,7 @@ def read_dates(part: Part) -> None:
     if layout.periods:
         texts["date"] = [layout.sheet.header[index] for index in layout.periods]
     for name, own in texts.items():
-        heading = plain(layout.sheet.header[layout.columns[name]]) if name in layout.columns else ""
+        heading = plain(layout.heading(name))
         found: Mapping[str, Dated | None]
         if layout.labels:
             found = {text: Dated(day) for text, day in layout.labels.items()}
@@ -121,7 +122,7 @@ def read_numbers(part: Part) -> None:
     decimal = part.settings.decimal or _decimal(part, texts)
     for name, own in texts.items():
         _fill(part, name, {text: parse_number(text, decimal) for text in own})
-        if name in part.layout.columns and (factor := part.layout.factor(name)) != 1:
+        if (factor := part.layout.factor(name)) != 1:
             part.redefine(**{name: f"{name} * {factor}"})
 
 
@@ -132,7 +133,7 @@ def _decimal(part: Part, texts: dict[str, list[str]]) -> Mark:
     sheet = part.layout.sheet
     typed = sheet.source.workbook or sheet.types
     marks = decimal_marks(text for own in texts.values() for text in own if EXACT not in text)
-    if not typed and part.count(" OR ".join(f"{name} % 1 <> 0" for name in texts)):
+    if not sheet.types and part.count(" OR ".join(f"{name} % 1 <> 0" for name in texts)):
         marks.add(".")
     if not typed and not marks:
         # Money in the columns that restock does not read is evidence too.

@@ -12,7 +12,9 @@ import duckdb
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.dates import FIRST, LAST, TIME
-from restock.assets.inputs.layouts import Layout, position
+from restock.assets.inputs.layouts import Layout
+from restock.assets.inputs.names import plain
+from restock.assets.inputs.numbers import EXACT
 from restock.assets.inputs.parts import Part
 from restock.assets.inputs.schemas import LARGEST, Column
 from restock.assets.inputs.sheets import Sheet
@@ -25,7 +27,7 @@ _FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL")
 def stage(db: Db, layout: Layout, scratch: Path, alone: bool) -> Part:
     """`alone` says that no other file feeds the table, so what only tells files apart may be left unread."""
     sheet = layout.sheet
-    if sheet.types or sheet.repaired or sheet.source.encoding == "utf-8-sig":
+    if sheet.types or sheet.repaired or (sheet.source.encoding == "utf-8-sig" and not sheet.printed):
         try:
             return _wide(db, layout, alone) if layout.periods else _long(db, layout, alone)
         except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
@@ -60,7 +62,7 @@ def _wide(db: Db, layout: Layout, alone: bool) -> Part:
 def _fields(layout: Layout, alone: bool, *more: str) -> str:
     sheet = layout.sheet
     cells = [
-        (layout.table.fields[name], f"c{index}", sheet.type(index))
+        (layout.table.fields[name], *_cell(sheet, name, index))
         for name, index in layout.columns.items()
         if name != "reference" or layout.format or not alone
     ]
@@ -68,6 +70,18 @@ def _fields(layout: Layout, alone: bool, *more: str) -> str:
     if unwanted := _unwanted(sheet):
         others.append(f"{unwanted} AS unwanted")
     return _typed(cells, [*others, *more, *["excess"] * bool(sheet.repaired)], sheet.relation())
+
+
+def _cell(sheet: Sheet, name: str, index: int) -> tuple[str, str]:
+    """The cell that holds a column, and its type. A date may be spread over year, month or week, and day."""
+    coarser = {"month": ["year"], "week": ["year"], "day": ["year", "month"]}.get(plain(sheet.header[index]))
+    if name != "date" or not coarser or not set(coarser) <= set(sheet.places):
+        return f"c{index}", sheet.type(index)
+    own, others = _text(sheet, index), ", ".join(_text(sheet, sheet.places[each]) for each in coarser)
+    return (
+        rf"if(regexp_full_match(trim({own}), '(?i)w?\d\d?|\D+'), concat_ws(' ', {others}, {own}), {own})",
+        "VARCHAR",
+    )
 
 
 def _typed(cells: list[tuple[Column, str, str]], others: list[str], rows: str) -> str:
@@ -83,17 +97,17 @@ def _typed(cells: list[tuple[Column, str, str]], others: list[str], rows: str) -
             continue
         if column.type == "date":
             native = type_.startswith(("DATE", "TIMESTAMP"))
-            plain = f"{name} BETWEEN '{FIRST}' AND '{LAST}'"
+            usual = f"{name} BETWEEN '{FIRST}' AND '{LAST}'"
         else:
             native = _is_numeric(type_) and type_ != "FLOAT"
             # 1.234 may be a thousand.
             doubtful = f"{left} LIKE '%.___' OR {left} LIKE '% '"
-            plain = f"abs({name}) <= {LARGEST}" + f" AND NOT ({doubtful})" * (not _is_numeric(type_))
+            usual = f"abs({name}) <= {LARGEST}" + f" AND NOT ({doubtful})" * (not _is_numeric(type_))
         cast.append(f"try_cast({cell if native else text} AS {TYPES[column.type]}) AS {name}")
         cast.append(f"{cell} AS {left}")
         odd = _as_text(left, type_)
         odd = f"regexp_replace({odd}, {literal(TIME)}, '')" if column.type == "date" else odd
-        judged.append(f"if({plain}, {name}, NULL) AS {name}, if({plain}, NULL, {odd}) AS {left}")
+        judged.append(f"if({usual}, {name}, NULL) AS {name}, if({usual}, NULL, {odd}) AS {left}")
     query = f"SELECT {', '.join(cast + others)} FROM {rows}"
     return f"SELECT * REPLACE ({', '.join(judged)}) FROM ({query})" if judged else query
 
@@ -117,7 +131,7 @@ def _unwanted(sheet: Sheet) -> str:
 
     def listed(header: str, wanted: list[str]) -> str:
         zeros = "[.,]0+$"
-        cell = f"lower(trim(coalesce({_text(sheet, position(sheet, header))}, '')))"
+        cell = f"lower(trim(coalesce({_text(sheet, sheet.position(header))}, ''), ' {EXACT}'))"
         texts = (re.sub(zeros, "", each.strip().lower()) for each in wanted)
         return among(f"regexp_replace({cell}, '{zeros}', '')", texts)
 

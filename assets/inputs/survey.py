@@ -6,8 +6,9 @@ from pathlib import Path
 from restock.assets.errors import InputError
 from restock.assets.inputs import m5
 from restock.assets.inputs.cleaning import clean
-from restock.assets.inputs.layouts import Layout, asides, check, is_not_history, recognise, table_named
-from restock.assets.inputs.parts import Notes, Part, some
+from restock.assets.inputs.layouts import Layout, asides, check, recognise
+from restock.assets.inputs.names import misleads, some, table_named
+from restock.assets.inputs.parts import Notes, Part
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sheets import Sheet, candidates
 from restock.assets.inputs.sources import Source
@@ -77,7 +78,7 @@ def _identify(heads: list[list[Sheet]], guess: bool, has_demand: bool) -> tuple[
 
 def _best_fit(sheets: list[Sheet], names: list[str]) -> Layout | None:
     """The table that explains most of a file's columns."""
-    if is_not_history(sheets[0].source.name):
+    if misleads(sheets[0].source.name):
         return None
     layouts = (layout for name in names if (layout := recognise(sheets, name)) and not layout.missing)
     return max(layouts, key=lambda each: len(each.columns) + len(each.periods), default=None)

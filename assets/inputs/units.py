@@ -1,6 +1,7 @@
 """Units of measure, which are converted as the settings say and never guessed."""
 
-from restock.assets.inputs.parts import Part, some, union
+from restock.assets.inputs.names import some
+from restock.assets.inputs.parts import Part, union
 from restock.assets.inputs.sql import literal, values
 
 _COUNTED = ("quantity", "on_hand", "received", "outstanding", "balance")

@@ -1,11 +1,14 @@
 """Applies a table's declaration to typed rows, and the few rules that belong to one table."""
 
 from restock.assets.errors import InputError
+from restock.assets.inputs.names import header_key, some
 from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.schemas import TABLES
-from restock.assets.inputs.sql import one, same
+from restock.assets.inputs.sql import one, same, values
 
 _NOT_ORDERED = "cancell?ed|void(ed)?|draft|quote|quotation"
+_RETURN = "return|refund|credit (note|memo)"
+_NOT_SALE = "purchase|transfer|adjust|scrap|forecast|budget"
 _FINISHED = "closed|completed?|received|fully received|delivered|done"
 
 
@@ -19,10 +22,9 @@ def validate(part: Part) -> None:
 
 def _declared(part: Part, but: str = "") -> None:
     table = TABLES[part.name]
-    given = {*part.layout.columns, *(("date", table.wide) if part.layout.periods else ())}
     for column in table.columns:
         name = column.name
-        if name == but or not (name in given or column.required):
+        if name == but or not (name in part.layout.given or column.required):
             continue
         if column.choices:
             part.redefine(**{name: f"lower({name})"})
@@ -38,8 +40,11 @@ def _declared(part: Part, but: str = "") -> None:
 
 
 def _demand(part: Part) -> None:
+    _tell_sales(part)
     # A quantity may be unknown, or a return.
     _declared(part, but="quantity")
+    if "location" in part.layout.columns and 0 < (nowhere := part.count("location IS NULL")) < part.used:
+        part.notes.append(f"{nowhere:,} rows have no location, and are planned apart from those that do.")
     if part.settings.blank == "zero":
         part.redefine(quantity="coalesce(quantity, 0)")
     elif part.settings.blank is None and part.layout.periods and part.count("quantity IS NULL"):
@@ -50,6 +55,27 @@ def _demand(part: Part) -> None:
         undone = f"{same(SERIES, 'free', 'this')} AND free.price = 0 AND free.quantity = -this.quantity"
         correction = f"{unpriced} AND NOT EXISTS (FROM {part.rows} free WHERE {undone})"
         part.ignore(correction, "negative at no price: a stock correction")
+
+
+def _tell_sales(part: Part) -> None:
+    """Turns lines marked as returns negative, and refuses a file that seems to hold more than sales."""
+    chosen = {header_key(header) for header in (*part.settings.only, *part.settings.skip)}
+    for name in sorted({"movement", "type"} & set(part.layout.columns)):
+        header = part.layout.heading(name)
+        returned = f"regexp_matches({name}, '{_RETURN}', 'i')"
+        part.redefine(quantity=f"if({returned}, -abs(quantity), quantity)")
+        other = f"regexp_matches({name}, '{_NOT_SALE}', 'i')"
+        # A movement type is taken for a sale only if it says so.
+        if name == "movement":
+            other += f" OR NOT ({returned} OR regexp_matches({name}, 'sale|invoice|order', 'i'))"
+        if header_key(header) not in chosen and part.count(other):
+            found = values(
+                part.db, f"SELECT DISTINCT {name} FROM {part.rows} WHERE {name} NOTNULL ORDER BY 1"
+            )
+            raise InputError(
+                f"{part.file}: the column {header!r} ({some(found)}) suggests that not every row is a sale. "
+                f'Name those that are, as in only."{header}" = ["{found[0]}"] under {part.section}.'
+            )
 
 
 def _refuse_pivot_blanks(part: Part) -> None:
@@ -86,7 +112,7 @@ def _stock(part: Part) -> None:
         part.ignore(f"EXISTS (FROM {part.rows} later WHERE {later})", "counted again later")
 
 
-def _open_orders(part: Part) -> None:
+def _orders(part: Part) -> None:
     left = "if(received > 0 AND quantity >= 0, greatest(quantity - received, 0), quantity)"
     part.redefine(quantity=f"coalesce(outstanding, {left})")
     part.ignore("quantity = 0" + " OR quantity IS NULL" * part.aside, "nothing on order")
@@ -102,6 +128,7 @@ _RULES = {
     "demand": _demand,
     "stockouts": _stockouts,
     "stock": _stock,
-    "open_orders": _open_orders,
+    "open_orders": _orders,
+    "customer_orders": _orders,
     "prices": _prices,
 }
