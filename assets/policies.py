@@ -193,14 +193,17 @@ def trained_policies(
     """The champions, trained and tuned up to the cut-off."""
     league, tuned = leagues(contest.classes, scenarios.whole.items), {}
     policies = {name: create(name) for name in policy_champions.names}
-    now = scenarios.whole.situation()
     if any(policy.learns for policy in policies.values()):
         outlook = trained_forecasters.look_ahead(history)[1]
         now = Situation(0, with_shadow_prices(history_items, outlook), State.of(history_items), outlook)
         places = policy_champions.places(leagues(contest_class(history), history_items))
     for place, (name, policy) in enumerate(policies.items()):
-        own = now.take(np.flatnonzero(places == place)) if policy.learns else now
-        # A rule is tuned on every series; a learner on those that it has learned.
-        rows = np.flatnonzero(np.isin(contest.panel.ids, own.items["id"]))
-        tuned[name] = Tuned.fit(policy, own, scenarios.whole.take(rows), league[rows], seed)
+        rows = np.arange(len(league))
+        if policy.learns:
+            # It learns the series that it will order for, and is tuned on those that are in the contest.
+            own = np.flatnonzero(places == place)
+            own = own if len(own) else rows[:1]
+            policy.learn(now.take(own), history.demand[own], seed)
+            rows = np.flatnonzero(np.isin(contest.panel.ids, history.ids[own]))
+        tuned[name] = Tuned.fit(policy, scenarios.whole.take(rows), league[rows])
     return tuned

@@ -43,7 +43,9 @@ def read(data: Path) -> Challenge:
             pl.col("date").str.to_date(), pl.col("quantity").cast(float), pl.col("in_stock") == "True"
         ).sort("item", "location", "date"),
         table("Master"),
-        table("Initial State").select(*KEY.values(), *(pl.col(a).cast(float).alias(b) for a, b in columns.items())),
+        table("Initial State").select(
+            *KEY.values(), *(pl.col(a).cast(float).alias(b) for a, b in columns.items())
+        ),
     )
 
 

@@ -12,7 +12,7 @@ from restock.models.forecasters.yardsticks import MovingAverage
 from restock.models.panel import Panel
 
 FALLBACKS = ("moving_average", "short_history", "dead")
-SHORT = 4
+SHORT = 6
 """Fewer observations than this are a short history."""
 
 
@@ -41,7 +41,7 @@ def forecast(model: Forecaster, panel: Panel, origins: Ints, horizon: int) -> Fo
         mean = np.where(fallback[..., None] < 0, mean, level[..., None].astype(np.float32))
     # No model may stray far outside all that a series has ever done; so a constant stays constant.
     with np.errstate(invalid="ignore"):
-        room = np.where(so_far.observed >= 2 * SHORT, 3 * (so_far.high - so_far.low), np.inf)
+        room = np.where(so_far.observed >= SHORT + 2, 3 * (so_far.high - so_far.low), np.inf)
         low, high = np.fmax(so_far.low - room, 0), so_far.high + room
     mean = mean.clip(low[..., None].astype(np.float32), high[..., None].astype(np.float32))
     mean[so_far.dead] = 0

@@ -86,9 +86,13 @@ class Panel:
         by_series = ("ids", "labels", "actual", "demand", "price", "local_event", "promotion")
         return replace(self, **{name: getattr(self, name)[rows] for name in by_series})
 
-    def until(self, end: int) -> Self:
-        """The first `end` periods, with no trace of later ones."""
-        by_period = ("actual", "demand", "price", "holiday", "local_event", "promotion")
+    def until(self, end: int, keep_future: bool = False) -> Self:
+        """The first `end` periods, with no trace of later ones but, if kept, their prices and events."""
+        by_period = (
+            "actual",
+            "demand",
+            *(() if keep_future else ("price", "holiday", "local_event", "promotion")),
+        )
         cut: dict[str, Any] = {n: np.ascontiguousarray(getattr(self, n)[..., :end]) for n in by_period}
         return replace(self, **cut)
 

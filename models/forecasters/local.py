@@ -16,6 +16,11 @@ SETTLED = 24
 """A series with fewer observations at training is fitted again at every origin."""
 
 
+def _plain(panel: Panel, factors: Floats) -> Floats:
+    """Demand less its factors. A period far out of season says too little of the level to be counted."""
+    return np.where(factors < 0.3, np.float32(np.nan), panel.demand / factors)
+
+
 class Local:
     """A subclass gives two kernels, each over rows `first:last` of a window of demand.
 
@@ -32,18 +37,19 @@ class Local:
 
     def fit(self, history: Panel, horizon: int, seed: int) -> None:
         self.uplift = Uplift.fit(history)
-        self.season = Season([])
+        self.season = Season([], [])
         if self.shares_season:
-            plain = history.demand / self._factors(history, history.periods)
-            own = not self.fits_season or history.period.name == "week"
-            self.season = Season.fit(history, plain, own)
-        plain = history.demand / self._factors(history, history.periods)
+            plain = _plain(history, self._factors(history, history.periods))
+            self.season = Season.fit(
+                history, plain, own=not self.fits_season or history.period.name != "month"
+            )
+        plain = _plain(history, self._factors(history, history.periods))
         settled = np.sum(~np.isnan(plain), 1) >= SETTLED
         self.parameters = Keyed(history.ids[settled], self._estimate(plain[settled], history))
 
     def predict(self, panel: Panel, origins: Ints, horizon: int) -> Floats:
         factors = self._factors(panel, panel.periods + horizon)
-        plain = panel.demand / factors[:, : panel.periods]
+        plain = _plain(panel, factors[:, : panel.periods])
         parameters = self.parameters.get(panel.ids)
         young = np.isnan(parameters).all(1)
         means = np.empty((len(panel), len(origins), horizon), np.float32)

@@ -1,4 +1,4 @@
-"""Multipliers that one series is too short or too noisy to show: the time of year, and promotions."""
+"""Multipliers that one series is too short or too noisy to show: seasons and promotions."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -59,56 +59,96 @@ def time_of_year(panel: Panel, end: int) -> tuple[Ints, Ints]:
     return year.astype(int), np.minimum((middle - year).astype(int) // 7, 51)
 
 
+Layers = list[tuple[tuple[int, ...], Keyed]]
+
+
 @dataclass(frozen=True)
 class Season:
-    """A yearly shape as a product of layers: the catalogue's, each family's, then each item's own."""
+    """The shapes of the year and of the week, each a product of layers from the catalogue's to the item's own.
 
-    layers: list[tuple[tuple[int, ...], Keyed]]
+    A layer is believed as far as two independent halves of the data agree on it.
+    """
+
+    yearly: Layers
+    weekly: Layers
 
     @classmethod
     def fit(cls, history: Panel, demand: Floats, own: bool) -> Self:
+        """`own` adds each series' own layer, for a model that fits no season itself."""
+        shared = [(), *history.families()]
+        finest: list[tuple[int, ...]] = [(ITEM,)] * (
+            len(np.unique(history.labels[:, ITEM])) < len(history)
+        ) + [(ITEM, LOCATION)] * own
+        weekly: Layers = []
+        yearly: Layers = []
+        if history.period.name == "day":
+            weeks, weekday = np.divmod(history.first + np.arange(history.periods), 7)
+            sums = _by_half(demand, _centred_mean(demand, 7), weekday + 7 * (weeks % 2), 7)
+            weekly = _layers(history, *sums, [*shared, (LOCATION,), *finest])
         year = history.period.per_year
-        if history.periods < year:
-            return cls([])
-        phases = min(year, 52)
-        years, phase = time_of_year(history, history.periods)
-        level = _centred_mean(demand, year)
-        age = history.periods - np.argmax(~np.isnan(demand), 1)
-        usable = ~np.isnan(demand) & (level > 0) & (age >= year)[:, None]
-        # Large series are less noisy, but must not speak for the whole group.
-        weight = ratio(1, np.sqrt(mean_observed(demand)), 0).astype(np.float32)[:, None]
-        # A shape is believed as far as two independent halves of the data agree on it.
-        repeats = history.periods >= 1.5 * year
-        cells = np.eye(2 * phases, dtype=np.float32)[phase + phases * (years % 2) * repeats]
-        sold, due = (
-            (np.where(usable, x * weight, 0) @ cells).reshape(-1, 2, phases) for x in (demand, level)
-        )
-        if not repeats:
-            odd = history.ids % 2 == 1
-            sold[odd], due[odd] = sold[odd, ::-1], due[odd, ::-1]
-        groupings = [(), *history.families(), (ITEM,), *([(ITEM, LOCATION)] if own else [])]
-        layers = []
-        for columns in groupings:
-            keys, group = np.unique(history.group(columns), return_inverse=True)
-            if not own and len(keys) == len(history) and history.period.name == "month":
-                continue
-            shape = np.ones((len(keys), phases))
-            for window in ([1, 2, 3, 4, 3, 2, 1], [1]) if phases == 52 else ([1],):
-                by_group = (sum_by(group, x.reshape(len(x), -1)).reshape(-1, 2, phases) for x in (sold, due))
-                top, bottom = (convolve1d(x, window, mode="wrap") for x in by_group)
-                part = _agreed_shape(top, bottom, max(window))
-                # One year cannot tell a season from a trend or a shock.
-                part = part if repeats else np.sqrt(part)
-                shape *= part
-                due *= part[group, None]
-            layers.append((columns, Keyed(keys, shape.astype(np.float32))))
-        return cls(layers)
+        if history.periods > year * 13 / 12:
+            (years, phase), phases = time_of_year(history, history.periods), min(year, 52)
+            level = _centred_mean(demand, year) * _growth(demand, year)
+            level[np.argmax(~np.isnan(demand), 1) > history.periods - year] = np.nan
+            if history.periods >= 1.5 * year:
+                yearly = _layers(
+                    history, *_by_half(demand, level, phase + phases * (years % 2), phases), shared + finest
+                )
+            else:
+                # With no second year, the halves are series, and what they share may be a one-off shock.
+                sold, due = _by_half(demand, level, phase, phases)
+                sold[1::2], due[1::2] = sold[1::2, ::-1], due[1::2, ::-1]
+                yearly = [
+                    (by, Keyed(k.keys, np.sqrt(k.values))) for by, k in _layers(history, sold, due, shared)
+                ]
+        return cls(yearly, weekly)
 
     def factors(self, panel: Panel, end: int) -> Floats:
-        shape: Floats = np.ones((1, min(panel.period.per_year, 52)), np.float32)
-        for columns, layer in self.layers:
-            shape = shape * layer.get(panel.group(columns), 1.0)
-        return shape.clip(0.1)[:, time_of_year(panel, end)[1]]
+        factors: Floats = np.ones((1, end), np.float32)
+        phases = (time_of_year(panel, end)[1], (panel.first + np.arange(end)) % 7)
+        for layers, phase in zip((self.yearly, self.weekly), phases, strict=True):
+            if layers:
+                shape = np.prod([layer.get(panel.group(columns), 1.0) for columns, layer in layers], 0)
+                factors = factors * shape.clip(0.02)[:, phase]
+        return factors
+
+
+def _weights(demand: Floats) -> Floats:
+    """Large series are less noisy, but must not speak for the whole group."""
+    return ratio(1, np.sqrt(mean_observed(demand)), 0).astype(np.float32)[:, None]
+
+
+def _growth(demand: Floats, year: int) -> Floats:
+    """The catalogue's trend over the first and last half year, where a centred mean stands still."""
+    now, before = demand[:, year:] * _weights(demand), demand[:, :-year] * _weights(demand)
+    both, t = ~np.isnan(now + before), np.arange(demand.shape[1])
+    yearly = ratio(now.sum(where=both), before.sum(where=both), 1).clip(0.5, 2)
+    return np.asarray(yearly ** ((t - t.clip(year / 2, len(t) - year / 2)) / year), np.float32)
+
+
+def _by_half(demand: Floats, level: Floats, cell: Ints, phases: int) -> tuple[Floats, Floats]:
+    """Weighted sums of demand and of its level, as (series, half, phase). `cell` places each period."""
+    usable, cells = ~np.isnan(demand) & (level > 0), np.eye(2 * phases, dtype=np.float32)[cell]
+    sold, due = (
+        (np.where(usable, x, 0) @ cells * _weights(demand)).reshape(-1, 2, phases) for x in (demand, level)
+    )
+    return sold, due
+
+
+def _layers(history: Panel, sold: Floats, due: Floats, groupings: list[tuple[int, ...]]) -> Layers:
+    layers, phases = [], sold.shape[-1]
+    for columns in groupings:
+        keys, group = np.unique(history.group(columns), return_inverse=True)
+        shape = np.ones((len(keys), phases))
+        # Over the weeks of a year, a broad swell can be believed where single weeks cannot.
+        for window in ([1, 2, 3, 4, 3, 2, 1], [1]) if phases == 52 else ([1],):
+            by_group = (sum_by(group, x.reshape(len(x), -1)).reshape(-1, 2, phases) for x in (sold, due))
+            top, bottom = (convolve1d(x, window, mode="wrap") for x in by_group)
+            part = _agreed_shape(top, bottom, max(window))
+            shape *= part
+            due *= part[group, None]
+        layers.append((columns, Keyed(keys, shape.astype(np.float32))))
+    return layers
 
 
 def _agreed_shape(sold: Floats, due: Floats, smoothing: int) -> Floats:
@@ -122,4 +162,4 @@ def _agreed_shape(sold: Floats, due: Floats, smoothing: int) -> Floats:
     trust = 2 * agreement / (1 + agreement)  # Spearman-Brown: the whole is steadier than a half
     shape = ratio(sold.sum(1), due.sum(1), 1)
     shape = ratio(shape, shape.mean(1, keepdims=True), 1)
-    return np.asarray(1 + trust[:, None] * (shape - 1)).clip(0.1)
+    return np.asarray(1 + trust[:, None] * (shape - 1)).clip(0.02)

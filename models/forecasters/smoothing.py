@@ -19,15 +19,19 @@ NONE, ADDED, MULTIPLIED = 0, 1, 2
 # A row of parameters: the form of the season, four constants, then the opening season by calendar phase.
 FORM, ALPHA, BETA, GAMMA, PHI, SHAPE = range(6)
 LONGEST_SEASON = 12
+WIDTH = SHAPE + LONGEST_SEASON
+USUAL_ALPHA = -1.7  # as a logit: 0.16
 
 
 @kernel
-def smooth(values: Floats, start: int, season: int, model: Floats, level: float, fitted: Floats) -> None:
-    """One-step forecasts from an opening level, running on as far as `fitted` is longer than `values`."""
+def smooth(
+    values: Floats, start: int, season: int, model: Floats, level: float, trend: float, fitted: Floats
+) -> None:
+    """One-step forecasts from an opening state, running on as far as `fitted` is longer than `values`."""
     form, alpha, beta, gamma, phi = model[FORM], model[ALPHA], model[BETA], model[GAMMA], model[PHI]
     season = season if form else 1
     shape = model[SHAPE : SHAPE + season].copy()
-    trend, phase = 0.0, start % season
+    phase = start % season
     for t in range(len(fitted)):
         trend *= phi
         level += trend
@@ -45,16 +49,19 @@ def smooth(values: Floats, start: int, season: int, model: Floats, level: float,
 
 @kernel
 def _run(values: Floats, start: int, season: int, model: Floats, fitted: Floats) -> None:
-    """Open at the level that the same smoothing gives when it looks forward from the start."""
-    total = weights = 0.0
-    weight = 1.0
+    """Open on a line through the first observations, weighted as the same smoothing would look at them."""
+    n = sum_t = sum_y = sum_tt = sum_ty = trend = 0.0
+    weight, fade = 1.0, max(1 - model[ALPHA], 0.8) if model[PHI] else 1 - model[ALPHA]
     for t in range(min(len(values), 60)):
         if not np.isnan(values[t]):
             index = model[SHAPE + (start + t) % season] if model[FORM] else 0.0
-            total += weight * (values[t] / index if model[FORM] == MULTIPLIED else values[t] - index)
-            weights += weight
-            weight *= 1 - model[ALPHA]
-    smooth(values, start, season, model, total / weights, fitted)
+            y = values[t] / index if model[FORM] == MULTIPLIED else values[t] - index
+            n, sum_t, sum_y = n + weight, sum_t + weight * (t + 1), sum_y + weight * y
+            sum_tt, sum_ty = sum_tt + weight * (t + 1) ** 2, sum_ty + weight * (t + 1) * y
+            weight *= fade
+    if model[PHI] and n > 1:
+        trend = (n * sum_ty - sum_t * sum_y) / (n * sum_tt - sum_t**2)
+    smooth(values, start, season, model, (sum_y - trend * sum_t) / n, trend, fitted)
 
 
 @kernel
@@ -64,13 +71,14 @@ def _share(x: float) -> float:
 
 @kernel
 def _errors(point: Floats, data: Any, out: Floats) -> None:
-    values, start, season, trended, model = data
+    values, start, season, trended, pull, model = data
     model[ALPHA] = 0.01 + 0.98 * _share(point[0])
     if trended:
         model[BETA], model[PHI] = model[ALPHA] * _share(point[1]), 0.8 + 0.18 * _share(point[2])
     if model[FORM]:
         model[GAMMA] = (1 - model[ALPHA]) * _share(point[-1])
     _run(values, start, season, model, out)
+    out[-1] = pull * (point[0] - USUAL_ALPHA)
     for t in range(len(values)):
         out[t] = 0.0 if np.isnan(values[t]) else values[t] - out[t]
 
@@ -85,7 +93,11 @@ def _choose(series: Floats, start: int, season: int, full: bool, chosen: Floats)
     forms = 1
     if full and season > 1 and seen >= 2 * season:
         forms = 3 if np.nanmin(values) > 0 else 2
-    shape, scratch = np.zeros(LONGEST_SEASON), np.empty(len(values))
+    shape, scratch = np.zeros(LONGEST_SEASON), np.empty(len(values) + 1)
+    # One more error draws the constant toward the usual one, which steadies it on short or noisy series.
+    pull = 0.0
+    for t in range(1, len(values) if full else 0):
+        pull += 0.0 if np.isnan(values[t] - values[t - 1]) else abs(values[t] - values[t - 1]) / seen
     for form in range(forms):
         if form:
             decompose(values, season, shape, form == MULTIPLIED)
@@ -95,12 +107,12 @@ def _choose(series: Floats, start: int, season: int, full: bool, chosen: Floats)
             for t in range(season if form else 0):
                 model[SHAPE + (start + t) % season] = shape[t]
             point = np.full(1 + 2 * trended + (form > 0), -3.0)
-            point[0] = -1.5
+            point[0] = USUAL_ALPHA
             if trended:
                 point[1], point[2] = -1.5, 1.0
-            data = (values, start, season, trended, model)
-            squares = least_squares(_errors, point, len(values), data)
-            score = aicc(squares, seen, len(point) + 1 + (season - 1) * (form > 0))
+            data = (values, start, season, trended, pull, model)
+            squares = least_squares(_errors, point, len(scratch), data)
+            score = aicc(squares, seen, len(point) + 1 + trended + (season - 1) * (form > 0))
             if score < best or form + trended == 0:
                 best = score
                 _errors(point, data, scratch)
@@ -133,7 +145,7 @@ def _project(
 class Ses(Local):
     """Simple exponential smoothing, with the constant fitted per series."""
 
-    estimate, project, width = partial(_estimate, False), _project, SHAPE + LONGEST_SEASON
+    estimate, project, width = partial(_estimate, False), _project, WIDTH
 
 
 class Ets(Ses):

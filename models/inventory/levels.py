@@ -6,8 +6,9 @@ G(y) is the expected cost of one review period that starts with y units against 
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
-from restock.models.arrays import Flags, Floats
+from restock.models.arrays import Flags, Floats, ratio
 from restock.models.distribution import POINTS, tabulate
 from restock.models.inventory.items import Items, over, span, usual_lot
 from restock.models.jit import kernel, over_rows, vectorised
@@ -144,9 +145,24 @@ def per_review(items: Items, outlook: Outlook) -> tuple[Floats, Floats]:
     return outlook.rate * items["review"], outlook.noise.mean(1)[outlook.rows] * items["review"]
 
 
+def _chance_of_spoiling(items: Items, outlook: Outlook, under: Floats) -> Floats:
+    """For the last unit worth having, by a normal approximation: that chance lowers the level, and it the chance."""
+    (mean, variance), (sells, doubt) = outlook.over(span(items)), outlook.over(items["lead"] + items["life"])
+    chance = np.full(len(items), 0.5)
+    for halving in range(2, 14):
+        level = mean + np.sqrt(variance) * ndtri(
+            (under / (under + over(items) + items["spoil"] * chance)).clip(0.001, SURE)
+        )
+        chance += np.sign(ndtr(ratio(level - sells, np.sqrt(doubt), -9)) - chance) / 2**halving
+    return np.asarray(chance * (items["life"] > 0))
+
+
 def position_levels(items: Items, outlook: Outlook, under: Floats, setup: Floats) -> tuple[Floats, Floats]:
     """Reorder point and order-up-to level for stock on hand plus on order."""
-    facts = np.stack([*outlook.over(span(items)), *per_review(items, outlook), over(items), under, setup], 1)
+    excess = over(items) + (
+        items["spoil"] * _chance_of_spoiling(items, outlook, under) if items["life"].any() else 0
+    )
+    facts = np.stack([*outlook.over(span(items)), *per_review(items, outlook), excess, under, setup], 1)
     out = np.empty((2, len(items)))
     over_rows(_position_levels, len(items), items, outlook.counts, facts, out, grain=64)
     if items["life"].any():
@@ -198,5 +214,11 @@ def with_shadow_prices(items: Items, outlook: Outlook) -> Items:
     over_rows(_ready_rates, len(lanes), outlook.counts, facts, ready, grain=64)
     ready = ready.clip(0.01, SURE)
     items = items.copy()
-    items["under"][lanes] = over(served) * ready / (1 - ready)
+    # A lost sale must cost more than carrying a lot for it, or it would pay never to order at all.
+    least = (
+        1.3
+        * ratio(usual_lot(served, outlook.rate), outlook.rate * served["review"], 0)
+        * ~served["backorders"]
+    )
+    items["under"][lanes] = over(served) * np.maximum(ready / (1 - ready), least.clip(max=SURE / (1 - SURE)))
     return items

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -64,7 +65,8 @@ class Space:
             states = np.column_stack([states.repeat(room, 0), values])
         return states
 
-    def _counts(self) -> Ints:
+    @cached_property
+    def counts(self) -> Ints:
         """[k, r]: the ways to fill k columns with at most r units."""
         return np.array(
             [[math.comb(r + k, k) for r in range(self.top + self.floor + 1)] for k in range(self.width + 1)]
@@ -77,13 +79,7 @@ class Space:
         columns[:, 0] += self.floor - state.backlog
         inside = (columns >= 0).all(1) & (np.rint(columns).sum(1) <= self.top + self.floor)
         inside &= state.pipeline[:, 1 + self.width - self.ages :].sum(1) == 0
-        counts = self._counts()
-        return np.array(
-            [
-                _rank(c, counts) if ok else -1
-                for c, ok in zip(np.rint(columns).astype(np.int64), inside, strict=True)
-            ]
-        )
+        return np.where(inside, _ranks(np.rint(columns * inside[:, None]).astype(np.int64), self.counts), -1)
 
     def state(self, states: Ints) -> State:
         state = State.of(self.item.repeat(len(states)))
@@ -105,6 +101,11 @@ def _rank(columns: Ints, counts: Ints) -> int:
         place += counts[left, room] - counts[left, room - columns[k]]
         room -= columns[k]
     return place
+
+
+@kernel
+def _ranks(states: Ints, counts: Ints) -> Ints:
+    return np.array([_rank(states[row], counts) for row in range(len(states))])
 
 
 @kernel
@@ -197,7 +198,7 @@ class Process:
             )
         demand = np.asarray(demand, float) / np.sum(demand)
         *matrix, ledger = _transitions(
-            item, states, space.floor, space._counts(), source, orders.astype(float), demand
+            item, states, space.floor, space.counts, source, orders.astype(float), demand
         )
         transitions = sparse.csr_array(tuple(matrix), shape=(len(source), len(states)))
         return cls(space, states, source, transitions, ledger[:, :ENTRIES], -ledger[:, ENTRIES])

@@ -38,6 +38,11 @@ class Situation:
         rate = self.outlook.rate
         return rate, ratio(variance, mean, 1) * rate
 
+    def steady(self) -> Self:
+        """The same items, facing that demand for ever."""
+        outlook = Outlook.steady(*self.steady_demand(), self.outlook.counts)
+        return replace(self, outlook=replace(outlook, recent=self.outlook.recent[self.outlook.rows]))
+
 
 @dataclass(frozen=True)
 class Scenario:

@@ -22,6 +22,7 @@ POLICIES = {
     "mdp": "mdp.Mdp",
     "q_learning": "q_learning.QLearning",
     "dqn": "dqn.Dqn",
+    "hybrid": "hybrid.Hybrid",
     "wagner_whitin": "hindsight.WagnerWhitin",
 }
 HINDSIGHT = ("actual", "wagner_whitin")

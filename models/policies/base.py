@@ -23,8 +23,8 @@ class Policy(ABC):
     curve: Floats | None = None
     """A learner's mean cost in each round of training."""
 
-    def learn(self, now: Situation, past: Scenario | None, seed: int) -> None:  # noqa: B027
-        """Prepare for the items in `now`. `past` is real demand before now, for some of those items."""
+    def learn(self, now: Situation, history: Floats, seed: int) -> None:  # noqa: B027
+        """Prepare for the items in `now`. `history` (lane, period) is their demand until now."""
 
     @property
     def learns(self) -> bool:

@@ -40,7 +40,7 @@ class Dqn(Policy):
     knobs: ClassVar = [(caution,) for caution in CAUTION]
     rounds, updates = 30, 150
 
-    def learn(self, now: Situation, past: Scenario | None, seed: int) -> None:
+    def learn(self, now: Situation, history: Floats, seed: int) -> None:
         self.weights: list[Floats] = []
         now = now.take(np.flatnonzero(now.outlook.rate > 0))
         if not len(now.items):

@@ -8,7 +8,7 @@ from restock.models.arrays import Floats, find
 from restock.models.distribution import CHANCES, quantiles
 from restock.models.inventory.items import over, span, usual_lot
 from restock.models.inventory.markov import Process, Space
-from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.scenario import Situation
 from restock.models.policies.base import Policy
 
 
@@ -37,7 +37,7 @@ class Mdp(Policy):
     STATES: ClassVar = 600_000
     """Shared out among the items."""
 
-    def learn(self, now: Situation, past: Scenario | None, seed: int) -> None:
+    def learn(self, now: Situation, history: Floats, seed: int) -> None:
         spaces = small_spaces(now, min(max(self.STATES / len(now.items), 500), 200_000))
         self.ids, self.rates = now.items["id"][list(spaces)], now.outlook.rate[list(spaces)]
         self.solved = [

@@ -8,7 +8,7 @@ import numpy as np
 from restock.models.arrays import Floats, Ints, find, ratio
 from restock.models.distribution import quantiles
 from restock.models.inventory.items import Items, span, usual_lot
-from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import State, cost, position, round_order, step
 from restock.models.jit import inlined, kernel, over_rows
 from restock.models.policies.base import Policy
@@ -21,7 +21,7 @@ class Schedule(NamedTuple):
     discount: float = 0.95
     rate: float = 0.1
     head_start: float = 0.0
-    """Added to the rate on a first visit, and fading with each. It comes with rewards less their average."""
+    """Added to the rate on a first visit, and fading with each."""
     epsilon_decay: float = 0.995
     epsilon_floor: float = 0.01
 
@@ -97,7 +97,7 @@ def _train(
         item, stream = items[i : i + 1].copy()[0], np.uint64(items[i].id) + np.uint64(seed * 7919)
         stock, pipeline, backlog = np.zeros((1, shapes[0])), np.zeros((1, int(item.lead) + 1)), np.zeros(1)
         values, visits = np.zeros(tables.shape[1:]), np.zeros(tables.shape[1:])
-        epsilon, average, steps, per_bin = 1.0, 0.0, 0, 1 / width[i]
+        epsilon, per_bin = 1.0, 1 / width[i]
         for episode in range(schedule.episodes):
             stream, chance = _random(stream)
             t = int(chance * max(periods - schedule.length - item.review, 1))
@@ -123,13 +123,10 @@ def _train(
                 next_row = expected[i, t]
                 next_column = min(max(int((held - lowest[i]) * per_bin + 1e-9), 0), bins - 1)
                 following = _best(values, next_row, next_column)
-                target = average - paid + schedule.discount * values[next_row, next_column, following]
+                target = schedule.discount * values[next_row, next_column, following] - paid
                 visits[row, column, action] += 1
                 rate = schedule.rate + schedule.head_start / (1 + 0.1 * visits[row, column, action])
                 values[row, column, action] += rate * (target - values[row, column, action])
-                if schedule.head_start:
-                    steps += 1
-                    average += max(1 / steps, 1e-4) * (paid - average)
                 curve[i, episode] += paid
                 row, column, action = next_row, next_column, following
             epsilon = max(epsilon * schedule.epsilon_decay, schedule.epsilon_floor)
@@ -143,11 +140,11 @@ class QLearning(Policy):
 
     knobs: ClassVar = [(1.0,), (0.6,), (0.75,), (0.87,), (1.15,), (1.3,), (1.6,)]
     LEVELS = 1.3 ** np.arange(-2, 3)
-    BINS, ACTIONS, STRETCH = 30, 13, 400
+    BINS, ACTIONS, STRETCH = 40, 17, 400
     STEPS = 2e8
     """Shared out among the items."""
 
-    def learn(self, now: Situation, past: Scenario | None, seed: int) -> None:
+    def learn(self, now: Situation, history: Floats, seed: int) -> None:
         now = now.take(np.flatnonzero(now.outlook.rate > 0))
         items, (self.rate, variance), whole = now.items, now.steady_demand(), now.outlook.counts
         self.ids, count, periods = items["id"].copy(), len(items), span(items)
@@ -174,7 +171,7 @@ class QLearning(Policy):
             ]
             expected = np.tile(np.arange(len(self.LEVELS), dtype=np.int8).repeat(stretch), (count, 1))
             episodes = int(steps / 200)
-            schedule = Schedule(episodes, 200, 0.9, 0.0005, 0.9, 0.1 ** (2 / episodes), 0.1)
+            schedule = Schedule(episodes, 200, 0.85, 0.0, 1.0, 0.2 ** (4 / episodes), 0.2)
             paid = train(
                 items, np.hstack(draws), expected, items["under"][:, None], self.tables, schedule, seed
             )

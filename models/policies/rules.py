@@ -8,7 +8,7 @@ import numpy as np
 from restock.models.arrays import Floats, Keyed, mean_observed, ratio, variance_observed
 from restock.models.distribution import quantiles
 from restock.models.inventory.items import over, span, usual_lot
-from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import TOLERANCE
 from restock.models.policies.base import CAUTION, LevelPolicy, Policy
 
@@ -71,7 +71,7 @@ class DynamicReorderPoint(Eoq):
 class ReorderPoint(DynamicReorderPoint):
     """(r,Q), set once from past demand."""
 
-    def learn(self, now: Situation, past: Scenario | None, seed: int) -> None:
+    def learn(self, now: Situation, history: Floats, seed: int) -> None:
         self.learned = Keyed(now.items["id"].copy(), _recent(now))
 
     def moments(self, now: Situation) -> Floats:
@@ -83,7 +83,7 @@ class FixedOrder(Policy):
 
     knobs: ClassVar = list(product((1.0, 0.7, 0.85, 1.1, 1.25), (1.0, 2.0)))
 
-    def learn(self, now: Situation, past: Scenario | None, seed: int) -> None:
+    def learn(self, now: Situation, history: Floats, seed: int) -> None:
         self.rates = Keyed(now.items["id"].copy(), _recent(now)[:, 0])
 
     def want(self, now: Situation, knobs: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from restock.models.arrays import Array, Flags, Floats
 from restock.models.inventory.items import Items
 from restock.models.inventory.kpis import decision_costs, kpis
-from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import SHORT
 from restock.models.policies import BASELINES
 from restock.models.policies.base import Policy
@@ -31,9 +31,8 @@ class Tuned:
     """The place in `policy.knobs` of each league's setting. "" and `SERVICE` stand for any other league."""
 
     @classmethod
-    def fit(cls, policy: Policy, now: Situation, past: Scenario, league: Array, seed: int) -> Self:
-        """Learn for the items in `now`, then try every setting on `past`, whose items are in `league`."""
-        policy.learn(now, past, seed)
+    def fit(cls, policy: Policy, past: Scenario, league: Array) -> Self:
+        """Try every setting of a policy that has learned on `past`, whose items are in `league`."""
         count, choices = len(past.items), {"": 0, SERVICE: 0}
         if len(policy.knobs) == 1 or not count:
             return cls(policy, choices)
@@ -93,9 +92,8 @@ class Trial:
     @classmethod
     def run(cls, policy: Policy, past: Scenario, test: Scenario, contest: Contest, seed: int) -> Self:
         league = leagues(contest.classes, test.items)
-        ledger, applied = policy.simulate(
-            test, Tuned.fit(policy, test.situation(), past, league, seed).knobs(league)
-        )
+        policy.learn(test.situation(), contest.panel.demand[:, : contest.select], seed)
+        ledger, applied = policy.simulate(test, Tuned.fit(policy, past, league).knobs(league))
         figures = kpis(test, ledger, contest.reporting)
         return cls(decision_costs(test, ledger), _misses(test, ledger), applied, figures, policy.curve)
 
