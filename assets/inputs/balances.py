@@ -4,7 +4,7 @@ from datetime import date
 
 from restock.assets.inputs.ledgers import IS_OPEN
 from restock.assets.inputs.parts import SERIES, Part, union
-from restock.assets.inputs.sql import millionths, one, same
+from restock.assets.inputs.sql import millionths, one, same, stacked
 from restock.assets.inputs.timeline import Timeline, start_sql
 
 _OVER_TIME = "(PARTITION BY item, location ORDER BY date)"
@@ -24,13 +24,13 @@ def track(exports: list[Part], as_of: date | None) -> Part | None:
     at_start = "counted AND date = (SELECT min(date) FROM running)"
     query = f"SELECT 2 * count_if({at_start}) > count_if(first) AND min(on_hand) >= 0 FROM running"
     opens = last.settings.opening_balance or f"opened OR ({at_start} AND {bool(one(db, query)[0])})"
-    faulty = " UNION ALL ".join(f"SELECT item, location FROM {each.rejects}" for each in ledgers)
+    faulty = stacked(db, [f"SELECT item FROM {each.rejects} WHERE item NOTNULL" for each in ledgers])
     db.execute(
         f"""CREATE TABLE closing AS
         SELECT item, location, date, on_hand, sold FROM running SEMI JOIN (
             SELECT item, location FROM running GROUP BY ALL
             HAVING bool_and(stated) OR (bool_or(first AND ({opens})) AND NOT bool_or(blind)
-                AND item NOT IN (SELECT item FROM ({faulty}) WHERE item NOTNULL))
+                AND item NOT IN {faulty})
         ) known ON {same(SERIES, "running", "known")}"""
     )
     known, every = (

@@ -22,7 +22,7 @@ def clean(part: Part) -> None:
     spellings.read_numbers(part)
 
     if part.layout.sheet.repaired:
-        part.reject("excess NOTNULL", "more cells than the header has; is a separator unquoted?")
+        part.reject("excess NOTNULL", "more cells than the header has")
     # Excel turns long codes into 4.00638E+12, and so different items into one.
     mangled = (item for item in codes.get("item", ()) if re.fullmatch(r"\d[.,]\d+E\+\d+", item))
     part.reject(among("item", mangled), "item code was rounded by a spreadsheet", "item")

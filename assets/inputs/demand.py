@@ -2,7 +2,7 @@
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.parts import SERIES, Part, union
-from restock.assets.inputs.sql import millionths, one, same
+from restock.assets.inputs.sql import millionths, one, same, stacked
 from restock.assets.inputs.timeline import Timeline, spacing, start_sql
 
 
@@ -22,10 +22,11 @@ def totals(parts: list[Part], timeline: Timeline) -> str:
     if least < 0 and (daily := [part for part in parts if part.spacing == "day"]):
         lines.append(_cancellations(daily))
     value = millionths("quantity * price", "BIGINT" if dearest < 1e12 else "HUGEINT")
+    priced = "units > 0 AND price NOTNULL"
     query = f"""
         SELECT item, location, {start_sql(period, "date")} AS date, sum(units) AS net,
-            round(sum(if(units > 0, {value}, NULL)) / sum(if(units > 0 AND price NOTNULL, units, NULL)), 6) AS price
-        FROM (SELECT *, {millionths("quantity")} AS units FROM ({" UNION ALL ".join(lines)})) GROUP BY ALL"""
+            round(sum(if({priced}, {value}, NULL)) / sum(if({priced}, units, NULL)), 6) AS price
+        FROM (SELECT *, {millionths("quantity")} AS units FROM {stacked(db, lines)}) GROUP BY ALL"""
     if least < 0:
         db.execute(f"CREATE TABLE netted AS {query}")
         query = _carry_back(parts[0])
@@ -48,13 +49,28 @@ def _lines(part: Part, timeline: Timeline) -> str:
 def _cancellations(parts: list[Part]) -> str:
     """Pairs of lines that move each negative line to the day of the latest sale of just that quantity."""
     rows = union(parts, "item, location, date, quantity")
-    equal = same((*SERIES, "quantity"), "sale", "back")
-    return f"""(
-        WITH back AS (SELECT item, location, date, -quantity AS quantity FROM {rows} WHERE quantity < 0),
-            sale AS (FROM {rows} sale SEMI JOIN back ON {equal})
-        SELECT back.item, back.location, unnest([back.date, sale.date]),
-            unnest([back.quantity, -back.quantity]), NULL
-        FROM back ASOF JOIN sale ON {equal} AND back.date >= sale.date)"""
+    # Numbering each series and quantity keeps the text out of the costly join by date.
+    parts[0].db.execute(
+        f"""CREATE TABLE back AS
+        SELECT item, location, date, -quantity AS quantity,
+            dense_rank() OVER (ORDER BY item, location, quantity)::INTEGER AS key
+        FROM {rows} WHERE quantity < 0;
+
+        CREATE TABLE sale AS SELECT key, line.date FROM {rows} line
+        JOIN (SELECT key, item, location, quantity, max(date) AS last FROM back GROUP BY ALL) wanted
+            ON {same((*SERIES, "quantity"), "line", "wanted")} AND line.date <= last;
+
+        CREATE TABLE matched AS SELECT back.*, sale.date AS sold
+        FROM back ASOF JOIN sale ON back.key = sale.key AND back.date >= sale.date"""
+    )
+    # No sale is cancelled twice.
+    return """(
+        SELECT item, location, unnest([date, sold]), unnest([quantity, -quantity]), NULL FROM (
+            FROM matched JOIN (
+                SELECT key, date AS sold, count(*) AS sales FROM sale
+                SEMI JOIN matched ON sale.key = matched.key AND sale.date = matched.sold GROUP BY ALL
+            ) USING (key, sold)
+            QUALIFY row_number() OVER (PARTITION BY key, sold ORDER BY date) <= sales))"""
 
 
 def _carry_back(part: Part) -> str:

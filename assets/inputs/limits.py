@@ -7,7 +7,7 @@ LIMITS = {
     "bytes when unpacked": 20 * 10**9,
     "bytes of worksheets": 2 * 10**9,
     "cells in a worksheet": 100_000_000,
-    "files": 10_000,
+    "files": 5_000,
     "columns": 10_000,
     "series x periods": 500_000_000,
 }

@@ -35,7 +35,7 @@ def load(
         parts, balanced = _sound_rows(parts, settings, as_of)
         calendar = timeline.settle(parts, period, as_of)
         parts += balances.derived(balanced, calendar) if balanced else []
-        parts = _on_plan_date(parts, calendar.plan_date, as_of)
+        _on_plan_date(parts, calendar.plan_date, as_of)
 
         built = {name: finder.scratch / f"{name}.parquet" for name in TABLES}
         # Demand goes last, when the other tables have given back their memory.
@@ -44,7 +44,7 @@ def load(
         given = {
             "stock_given": any(part.used for part in feeding(parts, "stock")),
             "open_orders_given": bool(feeding(parts, "open_orders")),
-            "stockouts_given": bool(feeding(parts, "stockouts")),
+            "stockouts_given": any(part.read or part.aside for part in feeding(parts, "stockouts")),
         }
         reports = quality.reports(parts, notes + unmatched(db, parts, built))
         reports["timeline"] = pl.DataFrame([calendar.row() | given])
@@ -101,10 +101,9 @@ def _sound_rows(
     return parts, balanced
 
 
-def _on_plan_date(parts: list[Part], plan_date: date, as_of: date | None) -> list[Part]:
-    """The parts that count, with what was still unknown on an `as_of` date taken out."""
+def _on_plan_date(parts: list[Part], plan_date: date, as_of: date | None) -> None:
+    """Takes out what was still unknown on an `as_of` date, and dates the orders that had none."""
     filed = {part.name for part in parts if part.used and not part.aside and not part.layout.format}
-    kept = []
     for part in parts:
         if as_of and part.name in ("demand", "stockouts", "receipts"):
             part.ignore(f"date >= '{as_of}'", "on or after the as-of date")
@@ -115,6 +114,3 @@ def _on_plan_date(parts: list[Part], plan_date: date, as_of: date | None) -> lis
         # A table's own file outranks what another file says of it in passing.
         if part.name in filed - {"demand", "items"} and (part.aside or part.layout.format):
             part.ignore("true", f"{part.name} has a file of its own")
-        if part.used or not part.aside or part.layout.format:
-            kept.append(part)
-    return kept

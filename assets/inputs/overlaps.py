@@ -23,7 +23,16 @@ def remove_overlaps(parts: list[Part], setting: Overlap) -> None:
         _histories(parts, setting)
     elif not parts[0].layout.table.unique:
         for older, newer in combinations([part for part in parts if not part.layout.format], 2):
-            _lists(older, newer, setting)
+            if _may_share(older, newer):
+                _lists(older, newer, setting)
+
+
+def _may_share(older: Part, newer: Part) -> bool:
+    """Spares a query for every pair of files, where each store or item has its own."""
+    return all(
+        own & other or None in own or None in other
+        for own, other in zip(older.codes, newer.codes, strict=True)
+    )
 
 
 def _histories(parts: list[Part], setting: Overlap) -> None:
@@ -31,12 +40,15 @@ def _histories(parts: list[Part], setting: Overlap) -> None:
     ledgers = parts[0].name == "ledger"
     posted = f"NOT {IS_OPEN}" if ledgers else "true"
     spans = [(one(p.db, f"SELECT max(date), min(date) FROM {p.rows} WHERE {posted}"), p) for p in parts]
+    with_open = {part.store for part in parts if ledgers and part.count(IS_OPEN)}
     dated = sorted((span for span in spans if span[0][0]), key=lambda span: span[0][0])
     for ((end, start), older), ((_, later_start), newer) in combinations(dated, 2):
+        if not (ledgers or later_start <= end) or not _may_share(older, newer):
+            continue
         # Exports of one format are compared whole, and others once they have been split into tables.
         if ledgers != bool(older.layout.format and older.layout.format == newer.layout.format):
             continue
-        if ledgers:
+        if older.store in with_open:
             older.ignore(
                 f"{IS_OPEN} AND {_also_in(newer, SERIES)}", f"open order, superseded by {newer.file}"
             )

@@ -8,7 +8,7 @@ from functools import cached_property
 from restock.assets.inputs.layouts import Layout
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.settings import FileSettings
-from restock.assets.inputs.sql import TYPES, Db, literal, one, quoted
+from restock.assets.inputs.sql import TYPES, Db, literal, new_name, one, quoted, stacked, values
 from restock.models.periods import PeriodName
 
 SERIES = ("item", "location")
@@ -45,7 +45,7 @@ class Part:
 
     @classmethod
     def create(cls, db: Db, layout: Layout, name: str, query: str, file_rows: int | None = None) -> "Part":
-        store = f"part_{one(db, 'SELECT count(*) FROM duckdb_tables()')[0]}"
+        store = new_name("part")
         (read,) = one(db, f"CREATE TABLE {store} AS {query}")
         db.execute(
             f"CREATE TABLE {store}_rejects ({', '.join(map(' '.join, _REJECTED.items()))}, reason TEXT)"
@@ -89,6 +89,11 @@ class Part:
         """Rows of known quantity by date, before any were found in another file too."""
         query = f"SELECT date, count(*) FROM {self.rows} WHERE quantity IS NOT NULL GROUP BY date"
         return Counter(dict(self.db.execute(query).fetchall()))
+
+    @cached_property
+    def codes(self) -> list[set[str | None]]:
+        """Its items, and its locations."""
+        return [set(values(self.db, f"SELECT DISTINCT {column} FROM {self.rows}")) for column in SERIES]
 
     def redefine(self, **expressions: str) -> None:
         replaced = ", ".join(f"{sql} AS {quoted(name)}" for name, sql in expressions.items())
@@ -139,5 +144,12 @@ def feeding(parts: list[Part], name: str) -> list[Part]:
 
 def union(parts: list[Part], columns: str) -> str:
     """The rows of several parts, each with its part's position in the list as `part`."""
-    selects = (f"SELECT {index} AS part, {columns} FROM {part.rows}" for index, part in enumerate(parts))
-    return f"({' UNION ALL '.join(selects)})"
+    selects = [f"SELECT {index} AS part, {columns} FROM {part.rows}" for index, part in enumerate(parts)]
+    return stacked(parts[0].db, selects)
+
+
+def rows_by_date(parts: list[Part]) -> Counter[date]:
+    rows: Counter[date] = Counter()
+    for part in parts:
+        rows.update(part.days)
+    return rows

@@ -4,11 +4,12 @@ import csv
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Literal
 
 import duckdb
+import pyarrow.parquet as pq
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.limits import within
@@ -60,6 +61,12 @@ class Sheet:
     def type(self, index: int) -> str:
         return self.types[index] if self.types else "VARCHAR"
 
+    def looks_regular(self) -> bool:
+        """Whether DuckDB may try the file itself. It counts skipped lines differently where they hold quotes."""
+        top = takewhile(lambda record: record[0] <= self.line, _records(self.source, self.separator))
+        quotes = any(first < last or '"' in "".join(cells) for first, last, cells in top)
+        return self.source.encoding == "utf-8-sig" and not (self.printed or quotes)
+
     def has_rows(self) -> bool:
         return bool(self.types) or any(map(any, self.cells()))
 
@@ -67,7 +74,16 @@ class Sheet:
         """The rows below the header, as columns c0, c1, ... and `excess`, for cells beyond the header."""
         names = [f"c{index}" for index in range(len(self.header))]
         if self.types:
-            return f"read_parquet({file_literal(self.source.path)}) AS file({', '.join(names)})"
+            # A sale belongs to the day it was in its own time zone.
+            zones = {f.name: getattr(f.type, "tz", None) or "" for f in pq.read_schema(self.source.path)}
+            cells = (
+                f"timezone({literal(zone)}, {name}) AS {name}"
+                if "/" in (zone := zones.get(header, ""))
+                else name
+                for name, header in zip(names, self.header, strict=True)
+            )
+            file = f"read_parquet({file_literal(self.source.path)}, can_have_nan = true)"
+            return f"(SELECT {', '.join(cells)} FROM {file} AS file({', '.join(names)}))"
         columns = ", ".join(f"{name}: 'VARCHAR'" for name in names + ["excess"] * bool(self.repaired))
         path, separator, skip = (
             (self.repaired, ",", 0) if self.repaired else (self.source.path, self.separator, self.line)

@@ -1,6 +1,7 @@
 """Small helpers for writing SQL in which users' text stays text."""
 
 import glob
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,9 @@ import duckdb
 Db = duckdb.DuckDBPyConnection
 
 TYPES = {"text": "VARCHAR", "number": "DOUBLE", "date": "DATE", "flag": "BOOLEAN"}
+
+_NUMBERS = itertools.count()
+_BRANCHES = 50
 
 
 def literal(text: str) -> str:
@@ -49,3 +53,17 @@ def values(db: Db, query: str) -> list[Any]:
 
 def parquet(path: Path) -> str:
     return f"read_parquet({file_literal(path)}, hive_partitioning = false)"
+
+
+def new_name(kind: str) -> str:
+    return f"{kind}_{next(_NUMBERS)}"
+
+
+def stacked(db: Db, queries: list[str]) -> str:
+    """The rows of all the queries. Each branch of a union takes megabytes, so many go through a table."""
+    if len(queries) <= _BRANCHES:
+        return f"({' UNION ALL '.join(queries)})"
+    db.execute(f"CREATE TABLE {(name := new_name('stack'))} AS {queries[0]}")
+    for query in queries[1:]:
+        db.execute(f"INSERT INTO {name} {query}")
+    return f"(FROM {name})"

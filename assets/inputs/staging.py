@@ -27,7 +27,7 @@ _FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL")
 def stage(db: Db, layout: Layout, scratch: Path, alone: bool) -> Part:
     """`alone` says that no other file feeds the table, so what only tells files apart may be left unread."""
     sheet = layout.sheet
-    if sheet.types or sheet.repaired or (sheet.source.encoding == "utf-8-sig" and not sheet.printed):
+    if sheet.types or sheet.repaired or sheet.looks_regular():
         try:
             return _wide(db, layout, alone) if layout.periods else _long(db, layout, alone)
         except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
@@ -51,7 +51,7 @@ def _wide(db: Db, layout: Layout, alone: bool) -> Part:
     if alone and layout.name == "demand" and rows * len(periods) > _DENSE_CELLS:
         # Most cells of a large file of sales are zeros, which a missing row means as well.
         long = f"FROM ({long}) WHERE cell IS DISTINCT FROM '0' OR heading IN ({periods[0]}, {periods[-1]})"
-    type_ = "DOUBLE" if all(_is_numeric(sheet.type(index)) for index in periods) else "VARCHAR"
+    type_ = "DOUBLE" if all(sheet.type(index) != "VARCHAR" for index in periods) else "VARCHAR"
     value = (layout.table.fields[str(layout.table.wide)], "cell", type_)
     query = _typed([value], ["* EXCLUDE (cell)", "NULL::DATE AS date"], f"({long})")
     part = Part.create(db, layout, layout.name, query, rows)
@@ -95,18 +95,18 @@ def _typed(cells: list[tuple[Column, str, str]], others: list[str], rows: str) -
         if column.type == "flag":
             cast.append(f"NULL::BOOLEAN AS {name}, {text} AS {left}")
             continue
+        odd = _as_text(left, type_)
         if column.type == "date":
+            odd = f"if(contains({odd}, ':'), regexp_replace({odd}, {literal(TIME)}, ''), {odd})"
             native = type_.startswith(("DATE", "TIMESTAMP"))
             usual = f"{name} BETWEEN '{FIRST}' AND '{LAST}'"
         else:
             native = _is_numeric(type_) and type_ != "FLOAT"
             # 1.234 may be a thousand.
-            doubtful = f"{left} LIKE '%.___' OR {left} LIKE '% '"
+            doubtful = f"strlen({odd}) > 4 AND ({odd} LIKE '%.___' OR suffix({odd}, ' '))"
             usual = f"abs({name}) <= {LARGEST}" + f" AND NOT ({doubtful})" * (not _is_numeric(type_))
         cast.append(f"try_cast({cell if native else text} AS {TYPES[column.type]}) AS {name}")
         cast.append(f"{cell} AS {left}")
-        odd = _as_text(left, type_)
-        odd = f"regexp_replace({odd}, {literal(TIME)}, '')" if column.type == "date" else odd
         judged.append(f"if({usual}, {name}, NULL) AS {name}, if({usual}, NULL, {odd}) AS {left}")
     query = f"SELECT {', '.join(cast + others)} FROM {rows}"
     return f"SELECT * REPLACE ({', '.join(judged)}) FROM ({query})" if judged else query

@@ -5,11 +5,11 @@ from datetime import date
 from itertools import pairwise
 from statistics import median
 
-from restock.assets.inputs.parts import Part
+from restock.assets.inputs.parts import Part, rows_by_date
 
 
 def reject_strays(demand: list[Part]) -> None:
-    if not (rows := sum((part.days for part in demand), Counter[date]())):
+    if not (rows := rows_by_date(demand)):
         return
     first, last = _believable(rows)
     outside = f"date NOT BETWEEN '{first}' AND '{last}'"

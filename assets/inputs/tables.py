@@ -10,7 +10,7 @@ from restock.assets.inputs.limits import within
 from restock.assets.inputs.names import plain
 from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.schemas import TABLES
-from restock.assets.inputs.sql import TYPES, Db, literal, millionths, one, parquet, quoted
+from restock.assets.inputs.sql import TYPES, Db, literal, millionths, one, parquet, quoted, stacked
 from restock.assets.inputs.timeline import Timeline, start_sql
 
 
@@ -70,7 +70,7 @@ def _rows(parts: list[Part]) -> str:
         ]
         cells += [f"{own.get(key, 'NULL::VARCHAR')} AS {quoted(headers[key])}" for key in sorted(headers)]
         selects.append(f"SELECT {', '.join(cells)} FROM {part.rows}")
-    return f"({' UNION ALL '.join(selects)})"
+    return stacked(parts[0].db, selects)
 
 
 def _price_changes(part: Part, rows: str) -> str:

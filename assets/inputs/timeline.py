@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 
 from restock.assets.errors import InputError
-from restock.assets.inputs.parts import Part, feeding, union
+from restock.assets.inputs.parts import Part, feeding, rows_by_date, union
 from restock.assets.inputs.sql import among, one
 from restock.models.periods import Period, PeriodName
 
@@ -43,22 +43,24 @@ def _start(period: Period, day: date, later: int = 0) -> date:
 def spacing_of(days: list[date], named: PeriodName = "day") -> Period:
     """What each date stands for, given what the labels themselves said."""
     weekday, on_it = Counter(day.weekday() for day in sorted(days)).most_common(1)[0]
-    anchored = all(day.day == 1 or day.day >= 28 for day in days) or len({day.day for day in days}) == 1
+    # Totals are dated at a period's edge, give or take a weekend or holiday.
+    anchored = all(day.day <= 4 or day.day >= 26 for day in days) or len({day.day for day in days}) == 1
     apart = all((later - earlier).days >= 25 for earlier, later in pairwise(sorted(days)))
-    if named == "month" or (named == "day" and len(days) > 1 and anchored and apart):
+    monthly = anchored and apart and len({(day.year, day.month) for day in days}) == len(days) > 1
+    if named == "month" or (named == "day" and monthly):
         return Period("month")
-    # A year's last total is often dated 31 December, whatever the weekday.
-    if named == "week" or (on_it > 1 and on_it >= 0.9 * len(days)):
+    one_a_week = len(set(Period("week", weekday).index(days))) == len(days)
+    if named == "week" or (on_it > 1 and on_it >= (0.7 if one_a_week else 0.9) * len(days)):
         return Period("week", weekday)
     return Period("day")
 
 
-def spacing(part: Part, rows: Counter[date] | None = None) -> Period:
-    """A file with few dates, such as one day's sales, goes by `rows`: the dates of all the files."""
+def spacing(part: Part, common: Period | None = None) -> Period:
+    """A file with few dates, such as one day's sales, has the spacing `common` to all the files."""
     if part.layout.format or "reference" in part.layout.columns:
         return Period("day")
     telling = len(part.days) > 3 or part.spacing != "day"
-    return spacing_of(list(rows if rows and not telling else part.days), part.spacing)
+    return common if common and not telling else spacing_of(list(part.days), part.spacing)
 
 
 def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> Timeline:
@@ -68,8 +70,9 @@ def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> 
             "There is no demand in inputs/. Add an ERP export, or demand.csv with the columns date, item "
             "and quantity."
         )
-    rows = sum((part.days for part in demand), Counter[date]())
-    spacings = [spacing(part, rows) for part in demand]
+    rows = rows_by_date(demand)
+    common = spacing_of(list(rows))
+    spacings = [spacing(part, common) for part in demand]
     spans = []
     for part, each in zip(demand, spacings, strict=True):
         part.spacing = each.name
@@ -95,6 +98,8 @@ def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> 
             f"{demand[spacings.index(coarsest)].file} holds totals per {coarsest.name}, which cannot be "
             f'planned by {period.name}. Set period = "{coarsest.name}", or export each day\'s sales.'
         )
+    if not wanted and period.name != "day":
+        _refuse_longer_spacing(period, sorted(rows), demand[0].file)
     by_week = not wanted and period.name == "day" and first_whole(Period("week"))
     if by_week and not _perishable(feeding(parts, "items")) and _are_transactions(demand, rows):
         period = Period("week")
@@ -104,6 +109,16 @@ def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> 
             "Export more, or set a shorter period."
         )
     return Timeline(period, first_date, plan_date)
+
+
+def _refuse_longer_spacing(period: Period, days: list[date], file: str) -> None:
+    """Quarterly totals would look like two months without demand after each busy one."""
+    steps = {int(later - earlier) for earlier, later in pairwise(period.index(days))}
+    if len(days) > 5 and len(steps) == 1 and (step := steps.pop()) > 1:
+        raise InputError(
+            f"{file} has a date every {step} {period.name}s. If its rows are totals for that long, export days, "
+            f'weeks or months. If nothing was sold in between, set period = "{period.name}".'
+        )
 
 
 def _perishable(items: list[Part]) -> bool:

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
@@ -28,8 +29,8 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[object]]:
         for number in range(top + 1, bottom + 1):
             merged.setdefault(number, []).append(column - left)
     above: list[object] = []
-    for number, cells in enumerate(sheet.iter_rows(preserve_errors=True)):
-        row: list[object] = list(cells)
+    rows = cast("Iterator[list[object]]", sheet.iter_rows(preserve_errors=True))
+    for number, row in enumerate(rows):
         for column in merged.get(number, ()):
             if 0 <= column < len(above) and not isinstance(above[column], int | float):
                 row[column] = above[column]

@@ -2,7 +2,7 @@
 
 import gzip
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -166,3 +166,16 @@ def test_titles_and_headers_may_hold_dates_quotes_and_line_breaks(project, end):
 def test_a_misspelt_item_column_is_not_taken_for_an_attribute(project):
     assert "meant to be pack_size" in project.sales().write("items.csv", "item,pack_sze\nA,6\n").refusal()
     assert project.load('files."items.csv".columns.pack_size = ""').rows("items", "pack_sze") == [("6",)]
+
+
+def test_parquet_keeps_its_own_time_zone_and_nan_is_blank(project):
+    moments = pl.Series([datetime(2024, 1, 13, 0, 30), datetime(2024, 1, 14), datetime(2024, 1, 15)])
+    columns = {"date": moments.dt.replace_time_zone("Asia/Tokyo"), "item": "A", "qty": [1, float("nan"), 2]}
+    pl.DataFrame(columns, strict=False).write_parquet(project.inputs / "demand.parquet")
+    assert project.load().demand == {"2024-01-13": 1, "2024-01-14": None, "2024-01-15": 2}
+
+
+def test_a_file_for_each_day(project):
+    for day in range(60):
+        project.write(f"demand/{day}.csv", f"date,item,qty\n{date(2024, 1, 1) + timedelta(day)},A,{day}\n")
+    assert (project.load().total, project.timeline) == (1770, ("day", "2024-01-01", "2024-03-01"))
