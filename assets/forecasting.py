@@ -68,7 +68,7 @@ for _name in FORECASTERS:
     "backtests",
     family="backtests",
     member=ENSEMBLE,
-    uses={"backtests": MEMBERS},
+    uses={"backtests": tuple(MEMBERS)},
     wanted=partial(_needed, ENSEMBLE),
 )
 def backtest_ensemble(backtests: Mapping[str, Backtest], contest: Contest) -> Backtest:

@@ -60,9 +60,8 @@ def test_bed(title: str, items, chances, names: list[str], purchases: float = 0.
     test, past = scenario_of(items, chances, COPIES, 1), scenario_of(items, chances, 40, 2)
     parts = np.arange(len(test.items)).reshape(len(items), -1)
     exact, best = np.array([optimum(items[[k]], chances, test.take(rows)) for k, rows in enumerate(parts)]).T
-    print(
-        f"\n{title}: optimal costs {np.round(exact, 4).tolist()}\n\n| policy | mean gap | worst gap | training |\n|---|---|---|---|"
-    )
+    print(f"\n{title}: optimal costs {np.round(exact, 4).tolist()}\n")
+    print("| policy | mean gap | worst gap | training |\n|---|---|---|---|")
     history = np.random.default_rng(3).choice(len(chances), (len(items), 20_000), p=chances / chances.sum())
     for name in names:
         started, costs, applied = time.perf_counter(), [], []

@@ -1,4 +1,4 @@
-"""The other libraries' side of each benchmark. It runs in an environment of its own, without restock."""
+"""The other libraries' side of each benchmark. They run in environments of their own."""
 
 import json
 import sys
@@ -6,11 +6,11 @@ import time
 import zipfile
 
 import numpy as np
-import polars as pl
 
 
 def mlforecast(archive: str, held_out: str, out: str) -> None:
     """From the M5 files to 28 days of forecasts, starting `held_out` days before the sales end."""
+    import polars as pl
     from lightgbm import LGBMRegressor
     from mlforecast import MLForecast
     from mlforecast.lag_transforms import RollingMean
@@ -68,9 +68,7 @@ def mlforecast(archive: str, held_out: str, out: str) -> None:
         objective="tweedie", tweedie_variance_power=1.1, n_estimators=150, num_leaves=127, verbosity=-1
     )
     rolling = {lag: [RollingMean(7), RollingMean(28)] for lag in (7, 28)}
-    model = MLForecast(
-        {"mean": trees}, "1d", [7, 14, 21, 28], rolling, ["weekday", "day", "month"], num_threads=2
-    )
+    model = MLForecast({"mean": trees}, "1d", [7, 14, 21, 28], rolling, ["weekday", "day"], num_threads=2)
     made = model.fit(past, static_features=static).predict(28, X_df=future).sort("unique_id", "ds")
     means = np.zeros((keys.height, 28))
     means[made["unique_id"].unique().sort().to_numpy()] = made["mean"].to_numpy().reshape(-1, 28)
@@ -79,6 +77,7 @@ def mlforecast(archive: str, held_out: str, out: str) -> None:
 
 def statsforecast(model: str, history: str, season: str, horizon: str, out: str) -> None:
     """Means for each row of `history`, from its first observation, with gaps bridged. Prints the seconds taken."""
+    import polars as pl
     from statsforecast import StatsForecast, models
 
     frames = []
@@ -100,7 +99,59 @@ def statsforecast(model: str, history: str, season: str, horizon: str, out: str)
     started = time.perf_counter()
     made = run(pl.concat(frames), 2).sort("unique_id", "ds")
     print(json.dumps(time.perf_counter() - started))
-    np.save(out, made["mean"].to_numpy().reshape(len(frames), -1))
+    sd = (made["mean-hi-90"] - made["mean"]) / 1.6449 if "ETS" in model else 0 * made["mean"]
+    np.save(out, np.array([made["mean"], sd]).reshape(2, len(frames), -1))
+
+
+def stockpyl() -> None:
+    """Prints item-periods a second of a base-stock policy, with its own checks switched off."""
+    from stockpyl.sim import simulation
+    from stockpyl.supply_chain_network import single_stage_system
+
+    costs = {"holding_cost": 1, "stockout_cost": 4, "shipment_lead_time": 2}
+    network = single_stage_system(demand_type="P", mean=5, policy_type="BS", base_stock_level=18, **costs)
+    started = time.perf_counter()
+    simulation(network, 10_000, rand_seed=0, progress_bar=False, consistency_checks="N")
+    print(10_000 / (time.perf_counter() - started))
+
+
+def stable_baselines(limit: str) -> None:
+    """Trains DQN on restock's default environment until its exact cost is within 3%, or `limit` seconds pass."""
+    import gymnasium
+    import torch
+    from scipy import stats
+    from stable_baselines3 import DQN
+
+    import restock.gym
+    from restock.models.inventory.markov import Process, Space
+
+    torch.set_num_threads(1)  # faster than two for so small a network
+    chances, space = (
+        stats.poisson.pmf(np.arange(26), 5),
+        Space(restock.gym.make_items(holding=1, shortage=4, lead=2), 40),
+    )
+    least = Process.of(space, chances).optimal().average_cost()
+    env = gymnasium.wrappers.TransformReward(
+        gymnasium.make("restock/Inventory-v0"), lambda reward: reward / 10 + 0.5
+    )
+    env = gymnasium.wrappers.TransformObservation(env, lambda seen: seen / 5, env.observation_space)
+    agent = DQN(
+        "MlpPolicy", env, 1e-3, batch_size=256, gamma=0.9, train_freq=8, target_update_interval=1000, seed=0
+    )
+
+    def orders(state):
+        seen = np.column_stack(
+            [state.stock, state.backlog, state.pipeline[:, :-1], np.full(len(state.stock), 5)]
+        )
+        return agent.predict(seen.astype("f4") / 5, deterministic=True)[0]
+
+    spent, best = 0.0, np.inf
+    while spent < float(limit) and best > 0.03:
+        started = time.perf_counter()
+        agent.learn(10_000, reset_num_timesteps=False)
+        spent += time.perf_counter() - started
+        best = min(best, Process.of(space, chances, orders).average_cost() / least - 1)
+    print(f"gap {best:.1%} after {spent:.0f} s")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 
 from restock.models.arrays import Array, Floats, Ints, mean_observed, ratio, sum_by
 from restock.models.classes import life
-from restock.models.forecasters import Forecaster
+from restock.models.forecasters import MEMBERS, Forecaster
 from restock.models.forecasters.yardsticks import MovingAverage
 from restock.models.panel import Panel
 
@@ -76,7 +76,7 @@ def outcomes(panel: Panel, origins: Ints, horizon: int, end: int) -> Floats:
 
 
 def blend_weights(members: Mapping[str, Forecast], panel: Panel, end: int) -> dict[str, float]:
-    """The mix with the least error in running totals before period `end`, pulled halfway to an even one."""
+    """The mix with the least error in running totals before period `end`, pulled halfway to the prior."""
     from scipy.optimize import nnls
 
     first = next(iter(members.values()))
@@ -87,9 +87,9 @@ def blend_weights(members: Mapping[str, Forecast], panel: Panel, end: int) -> di
     errors = [
         ratio(np.nan_to_num(m.mean - actual).cumsum(-1), unit, 0)[~np.isnan(actual)] for m in members.values()
     ]
-    even = np.full(len(members), 1 / len(members))
+    prior = np.array([MEMBERS[name] for name in members])
     misses = np.stack(errors, 1).clip(-10, 10)
-    best = even
+    best = prior
     if misses.any():
         # Least squares over weights that sum to one: the last row holds them to it.
         fitted = nnls(
@@ -97,4 +97,4 @@ def blend_weights(members: Mapping[str, Forecast], panel: Panel, end: int) -> di
             np.append(0 * misses[:, 0], 1),
         )[0]
         best = fitted / fitted.sum()
-    return dict(zip(members, ((best + even) / 2).tolist(), strict=True))
+    return dict(zip(members, ((best + prior) / 2).tolist(), strict=True))

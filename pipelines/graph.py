@@ -22,6 +22,7 @@ LAYERS = (
     "outlook",
     "plan",
     "report",
+    "markov",
     "publish",
 )
 for _layer in LAYERS:

@@ -41,8 +41,8 @@ FORECASTERS = {
     "lightgbm": "boosting.LightGbm",
 }
 ENSEMBLE = "ensemble"
-MEMBERS = ("lightgbm", "ann", "ets")
-"""What the ensemble blends: three that err in different ways, and are quick on a large catalogue."""
+MEMBERS = {"lightgbm": 0.35, "ann": 0.3, "croston": 0.2, "ets": 0.15}
+"""What the ensemble blends: models that err in different ways and are quick, with their prior weights."""
 NAMES = (*FORECASTERS, ENSEMBLE)
 
 
@@ -57,4 +57,4 @@ def create(name: str) -> Forecaster:
 
 def members_of(name: str) -> tuple[str, ...]:
     """The models that have to be trained for this one."""
-    return MEMBERS if name == ENSEMBLE else (name,)
+    return tuple(MEMBERS) if name == ENSEMBLE else (name,)

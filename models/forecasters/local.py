@@ -7,6 +7,7 @@ import numpy as np
 
 from restock.models.arrays import Floats, Ints, Keyed
 from restock.models.forecasters.profile import Season, Uplift
+from restock.models.forecasters.totals import Totals
 from restock.models.jit import over_rows
 from restock.models.panel import Panel
 
@@ -37,12 +38,13 @@ class Local:
 
     def fit(self, history: Panel, horizon: int, seed: int) -> None:
         self.uplift = Uplift.fit(history)
-        self.season = Season([], [])
+        self.season, self.totals = Season([], []), None
         if self.shares_season:
-            plain = _plain(history, self._factors(history, history.periods))
+            unpromoted = history.demand / self.uplift.factors(history, history.periods)
             self.season = Season.fit(
-                history, plain, own=not self.fits_season or history.period.name != "month"
+                history, unpromoted, not self.fits_season or history.period.name != "month"
             )
+            self.totals = Totals.fit(history, unpromoted, self.season)
         plain = _plain(history, self._factors(history, history.periods))
         settled = np.sum(~np.isnan(plain), 1) >= SETTLED
         self.parameters = Keyed(history.ids[settled], self._estimate(plain[settled], history))
@@ -60,6 +62,12 @@ class Local:
                 type(self).project, len(panel), *self._window(plain[:, :origin], panel), parameters, out
             )
             means[:, o] = out * factors[:, origin : origin + horizon]
+        if self.totals:
+            lift = self.uplift.factors(panel, panel.periods + horizon)
+            ahead = lift[:, origins[:, None] + np.arange(horizon)]
+            means /= ahead
+            self.totals.reconcile(means, panel, panel.demand / lift[:, : panel.periods], origins)
+            means *= ahead
         return means
 
     def _factors(self, panel: Panel, end: int) -> Floats:

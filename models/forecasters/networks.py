@@ -49,8 +49,10 @@ class Ann(Pooled):
             log_mean = network(list(inputs))
             return tf.reduce_mean(weight * (tf.exp(log_mean) - target * log_mean))  # Poisson deviance
 
-        steps = int(np.clip(5 * len(target) / BATCH, 60, 3000))
-        step = descend(network.trainable_variables, loss, steps, rate=4e-3, decay=0.3)
+        # Small data repeats itself among the examples, so it gets few passes and a strong pull to zero.
+        steps = int(np.clip(2 * len(target) / BATCH, 100, 3000))
+        decay = 2.0 - 1.7 * (len(target) / self.examples) ** 4
+        step = descend(network.trainable_variables, loss, steps, rate=4e-3, decay=decay)
         for batch in np.random.default_rng(seed).integers(0, len(target), (steps, BATCH)):
             step(target[batch], weight[batch], *(part[batch] for part in inputs))
         self.weights = network.get_weights()

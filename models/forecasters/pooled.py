@@ -8,10 +8,12 @@ import numpy as np
 from restock.models.arrays import Floats, Ints, find, ratio
 from restock.models.forecasters.features import Examples, Features, groupings_of
 from restock.models.forecasters.profile import Uplift
+from restock.models.forecasters.totals import Totals
 from restock.models.panel import LOCATION, Panel
 
 FEWEST = 20
 """With fewer examples than this nothing is learned, and the named fallback forecasts."""
+MOST_PER_SERIES = 600
 BATCH = 200_000
 """Forecasts made at a time, which bounds memory."""
 
@@ -48,7 +50,11 @@ class Pooled(ABC):
         self.trained = len(rows) >= FEWEST
         if not self.trained:
             return
+        self.totals = Totals.fit(history, features.plain)
         examples = features.cut(rows, origins, steps)
+        # A feature that few examples have, such as last year in a 14-month history, would be learned badly.
+        self.rare = np.isnan(examples.step[:: len(rows) // 20_000 + 1, 0]).mean(0) > 0.75
+        examples.step[..., self.rare] = np.nan
         units = features.plain[rows[:, None], origins[:, None] + steps]
         scale = examples.scale[:, None]
         target = ratio(units, scale).astype(np.float32)
@@ -70,8 +76,12 @@ class Pooled(ABC):
                 examples = features.cut(rows, origins[which], np.tile(np.arange(horizon), (len(rows), 1)))
                 # Steps past those trained on are taken as the furthest that was.
                 examples.step[..., 0].clip(max=np.log1p(self.reach - 1), out=examples.step[..., 0])
+                examples.step[..., self.rare] = np.nan
                 multiple = self.apply(self.inputs(features, rows, origins[which], examples))
                 means[start : start + size] = multiple.reshape(-1, horizon) * examples.scale[:, None]
+            self.totals.reconcile(
+                means.reshape(len(panel), len(origins), horizon), panel, features.plain, origins
+            )
         lift = self.uplift.factors(panel, panel.periods + horizon)[:, origins[:, None] + np.arange(horizon)]
         return means.reshape(len(panel), len(origins), horizon) * lift
 
@@ -93,7 +103,11 @@ class Pooled(ABC):
             return np.empty(0, int), np.empty(0, int), np.empty((0, self.steps), int), np.empty(0)
         size = np.nansum(plain, 1) / (periods - launch)
         chance = np.sqrt(np.minimum(size, np.quantile(size[room > 0], 0.98)))
-        count = min(self.examples, int(room.sum()) * -(-min(self.reach, 6) // self.steps))
+        count = min(
+            self.examples,
+            MOST_PER_SERIES * max(len(plain), 100),
+            int(room.sum()) * -(-min(self.reach, 6) // self.steps),
+        )
         rows = np.sort(random.choice(len(plain), count, p=room * chance / (room @ chance)))
         # The target is drawn first, so that the newest periods count as much as any other.
         target = random.integers(launch[rows] + 1, periods)

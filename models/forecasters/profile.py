@@ -88,7 +88,12 @@ class Season:
         year = history.period.per_year
         if history.periods > year * 13 / 12:
             (years, phase), phases = time_of_year(history, history.periods), min(year, 52)
-            level = _centred_mean(demand, year) * _growth(demand, year)
+            demand = _from_the_start(demand, year)
+            # Over the first and last half year a centred mean stands still, so the trend is put back.
+            t = np.arange(history.periods, dtype=np.float32)
+            level = _centred_mean(demand, year) * yearly_growth(demand, year) ** (
+                (t - t.clip(year / 2, len(t) - year / 2)) / year
+            )
             level[np.argmax(~np.isnan(demand), 1) > history.periods - year] = np.nan
             if history.periods >= 1.5 * year:
                 yearly = _layers(
@@ -118,12 +123,25 @@ def _weights(demand: Floats) -> Floats:
     return ratio(1, np.sqrt(mean_observed(demand)), 0).astype(np.float32)[:, None]
 
 
-def _growth(demand: Floats, year: int) -> Floats:
-    """The catalogue's trend over the first and last half year, where a centred mean stands still."""
-    now, before = demand[:, year:] * _weights(demand), demand[:, :-year] * _weights(demand)
-    both, t = ~np.isnan(now + before), np.arange(demand.shape[1])
-    yearly = ratio(now.sum(where=both), before.sum(where=both), 1).clip(0.5, 2)
-    return np.asarray(yearly ** ((t - t.clip(year / 2, len(t) - year / 2)) / year), np.float32)
+def _from_the_start(demand: Floats, year: int) -> Floats:
+    """Demand with early launches taken as lulls, for a history too short to spare its first months.
+
+    Series that were in a lull when the history began look unlaunched, which flatters those months.
+    """
+    if demand.shape[1] >= 1.5 * year:
+        return demand
+    launch = np.argmax(demand > 0, 1)[:, None]
+    return np.where((np.arange(demand.shape[1]) < launch) & (launch < year / 2), np.float32(0), demand)
+
+
+def yearly_growth(demand: Floats, year: int) -> float:
+    """The catalogue's demand against the same periods a year before, or 1 without a month to compare."""
+    if demand.shape[1] <= year * 13 / 12:
+        return 1.0
+    latest = _from_the_start(demand, year)[:, -2 * year :] * _weights(demand)
+    now, before = latest[:, year:], latest[:, :-year]
+    both = ~np.isnan(now + before)
+    return float(ratio(now.sum(where=both), before.sum(where=both), 1).clip(0.5, 2))
 
 
 def _by_half(demand: Floats, level: Floats, cell: Ints, phases: int) -> tuple[Floats, Floats]:

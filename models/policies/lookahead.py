@@ -4,16 +4,19 @@ from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
-from restock.models.arrays import Flags, Floats, Ints
+from restock.models.arrays import Flags, Floats, Ints, ratio
 from restock.models.distribution import POINTS, fill_paths, ranks
 from restock.models.inventory.items import Items, over, span
 from restock.models.inventory.levels import (
     HALVINGS,
+    SURE,
     extremes,
     gaps,
     order_levels,
     per_review,
+    position_levels,
     quantile,
     share_within,
 )
@@ -34,10 +37,26 @@ class Lookahead(Policy):
     """
 
     knobs: ClassVar = [
-        (1.0, 0.3),
-        *product((0.7, 1.0, 1.5), (0.0, 1.0)),
-        *product((0.25, 0.5, 0.7, 1.5, 2.5, 5), [0.3]),
+        *product((1.0, 0.7), (0.15, 0.0, 0.4, 1.0)),
+        *product((0.25, 0.5, 1.5, 2.5, 5.0), [0.15]),
     ]
+
+    def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
+        """`min_max`'s levels, lowered for the stay by a normal approximation."""
+        items, outlook = now.items, now.outlook
+        under, excess = items["under"] * knobs[0], over(items)
+        mean, variance = outlook.over(span(items))
+        later = np.array([outlook.over(span(items) + t) for t in range(1, STAY + 1)])
+        myopic = ndtri((under / (under + excess)).clip(0.001, SURE))
+        z = myopic - 1.5
+        for halving in range(8):
+            unsold = ndtr(ratio(mean + z * np.sqrt(variance) - later[:, 0], np.sqrt(later[:, 1]), -9)).sum(0)
+            slope = (excess + under) * ndtr(z) - under + knobs[1] * excess / items["review"] * unsold
+            z -= np.sign(slope) * 0.75 / 2**halving
+        lower = (myopic - z) * np.sqrt(variance)
+        lower = np.where(outlook.counts, np.rint(lower), lower)
+        reorder, up_to = position_levels(items, outlook, under, items["setup"])
+        return reorder - lower, up_to - lower
 
     def want(self, now: Situation, knobs: Floats) -> Floats:
         items, outlook, state = now.items, now.outlook, now.state

@@ -44,7 +44,7 @@ class Tuned:
         )
         served = np.char.endswith(league, SERVICE)
         # All items first, as a class alone is often too small to tell settings apart.
-        choices[""] = winner(costs[..., ~served], 0, 0.8)
+        choices[""] = winner(costs[..., ~served], 0, 0.9)
         choices[SERVICE] = _meeting_targets(costs[..., served], misses[..., served], 0)
         for name in map(str, np.unique(league)):
             rows = league == name

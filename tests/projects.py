@@ -1,0 +1,64 @@
+"""Small projects on disk, and running them."""
+
+import subprocess
+import sys
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from restock.assets.database import connect
+from restock.assets.inputs.sql import literal
+from restock.pipelines.graph import MAKER
+from restock.pipelines.project import open_project
+
+QUICK = '[forecast]\nmodels = ["ses", "croston"]\n[policy]\npolicies = ["base_stock", "lookahead"]\n'
+MONDAY = date(2024, 1, 1)
+
+
+def weekly_demand(weeks=80, rates=(3, 12, 40)):
+    return pl.DataFrame(
+        {"date": MONDAY + timedelta(weeks=week), "item": f"00{k}", "quantity": int(units)}
+        for k, rate in enumerate(rates)
+        for week, units in enumerate(np.random.default_rng(k).poisson(rate, weeks))
+    )
+
+
+def write(project, settings=QUICK, **tables):
+    """Tables are frames, dicts of columns, or None to remove one."""
+    (project / "inputs").mkdir(parents=True, exist_ok=True)
+    (project / "restock.toml").write_text(settings)
+    for name, table in tables.items():
+        path = project / "inputs" / f"{name}.csv"
+        path.unlink() if table is None else pl.DataFrame(table).write_csv(path)
+    return project
+
+
+def shop(project, settings=QUICK, **tables):
+    codes = ["000", "001", "002"]
+    usual = {
+        "demand": weekly_demand(),
+        "items": {"item": codes, "unit_cost": 4.0, "price": 7.0, "lead_time_days": 14},
+        "stock": {"item": codes, "on_hand": 2},
+        "open_orders": pl.DataFrame(schema=["item", "quantity"]),
+    }
+    return write(project, settings, **{name: t for name, t in (usual | tables).items() if t is not None})
+
+
+def build(project, *overrides, asset="outputs"):
+    """In this process and without Dagster's bookkeeping, which the command-line tests cover."""
+    builder = open_project(project, overrides)
+    builder.ensure(MAKER[asset])
+    return builder
+
+
+def restock(*arguments):
+    command = [Path(sys.executable).with_name("restock"), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def warehouse(project):
+    with connect() as db:
+        db.execute(f"ATTACH {literal(str(project / 'outputs' / 'warehouse.duckdb'))} AS w (READ_ONLY); USE w")
+        return {name: db.table(name).pl() for (name,) in db.sql("SHOW TABLES").fetchall()}
