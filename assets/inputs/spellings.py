@@ -154,6 +154,9 @@ def _texts(part: Part, name: str, also_blank: re.Pattern[str] = _BLANK) -> list[
     """The distinct texts still to be read, once those that stand for nothing are cleared."""
     column = f"{name}_text"
     texts = values(part.db, f"SELECT DISTINCT {column} FROM {part.store} WHERE {column} NOTNULL ORDER BY 1")
+    if texts:
+        # Whatever DuckDB made of them is not to be trusted.
+        part.db.execute(f"UPDATE {part.store} SET {name} = NULL WHERE {column} NOTNULL AND {name} NOTNULL")
     blanks = {text for text in texts for form in (_BLANK, also_blank) if form.fullmatch(text.strip(_SPACES))}
     if name in ("quantity", "on_hand"):
         # Accounting formats show zero as a dash.

@@ -1,7 +1,7 @@
 """Reads a file into DuckDB in one pass.
 
-A cell in its plain form is typed at once. Any other is kept as text in `<column>_text`, for `spellings` to
-read with the whole file as evidence.
+A cell in its plain form is typed at once. Any other is also kept as text in `<column>_text`, for `spellings`
+to read with the whole file as evidence.
 """
 
 import re
@@ -107,7 +107,7 @@ def _typed(cells: list[tuple[Column, str, str]], others: list[str], rows: str) -
             usual = f"abs({name}) <= {LARGEST}" + f" AND NOT ({doubtful})" * (not _is_numeric(type_))
         cast.append(f"try_cast({cell if native else text} AS {TYPES[column.type]}) AS {name}")
         cast.append(f"{cell} AS {left}")
-        judged.append(f"if({usual}, {name}, NULL) AS {name}, if({usual}, NULL, {odd}) AS {left}")
+        judged.append(f"if({usual}, NULL, {odd}) AS {left}")
     query = f"SELECT {', '.join(cast + others)} FROM {rows}"
     return f"SELECT * REPLACE ({', '.join(judged)}) FROM ({query})" if judged else query
 

@@ -1,7 +1,10 @@
 """Periods, returns, blanks, codes and overlaps."""
 
+import random
+from collections import Counter
 from datetime import date, timedelta
 
+import polars as pl
 import pytest
 
 HEADER = "date,item,quantity\n"
@@ -214,3 +217,17 @@ def test_months_dated_on_working_days_are_months_and_quarters_are_not(project):
 def test_a_sale_is_cancelled_only_once(project):
     project.sales("2024-01-10,A,20\n2024-02-20,A,-20\n2024-03-05,A,-20\n").load(period="week")
     assert list(project.demand.values()) == [35] * 9 + [15]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_netting_never_goes_below_zero_and_loses_only_returns_without_a_sale(project, seed):
+    rng = random.Random(seed)
+    days = [date(2024, 1, 1) + timedelta(day) for day in range(40)]
+    sales = [(day, item, rng.choice([-3, -2, 1, 2, 3, 5])) for day in days for item in range(30)]
+    project.write("demand.csv", HEADER + "".join(f"{d},{i},{q}\n" for d, i, q in sales)).load()
+    expected = Counter()
+    for _, item, quantity in sales:
+        expected[str(item)] = max(0, expected[str(item)] + quantity)
+    demand = project.table("demand")
+    assert demand["quantity"].min() >= 0
+    assert dict(demand.group_by("item").agg(pl.sum("quantity")).rows()) == expected
