@@ -9,7 +9,7 @@ from restock.models.jit import CORES
 
 
 class LightGbm(Pooled):
-    examples = 2_000_000
+    examples = 1_000_000
 
     def learn(self, inputs: list[Floats], target: Floats, weight: Floats, seed: int) -> None:
         table = inputs.pop()
@@ -17,14 +17,14 @@ class LightGbm(Pooled):
         settings = {
             "objective": "poisson",
             "poisson_max_delta_step": 0.3,
-            "learning_rate": 0.1 if rows > 1e6 else 0.06,
-            "num_leaves": int(np.clip(np.sqrt(rows) / 12, 4, 127)),
+            "learning_rate": 0.13 if rows > 5e5 else 0.08,
+            "num_leaves": int(np.clip(np.sqrt(rows) / 14, 4, 63)),
             "min_data_in_leaf": int(np.clip(np.sqrt(rows) / 2, 5, 500)),
             "lambda_l2": 20,
-            "feature_fraction": 0.5,
+            "feature_fraction": 0.4,
             "max_bin": 63,
-            "cat_smooth": 50,
-            "cat_l2": 50,
+            # One category against the rest: sets of days or stores are fitted mostly to noise.
+            "max_cat_to_onehot": 64,
             "seed": seed,
             "num_threads": CORES,
             "deterministic": True,
@@ -33,7 +33,7 @@ class LightGbm(Pooled):
         }
         codes = list(range(width - self.categories, width))
         data = lightgbm.Dataset(table, target.ravel(), weight=weight.ravel(), categorical_feature=codes)
-        self.trees = lightgbm.train(settings, data, num_boost_round=200 if rows > 5000 else 80)
+        self.trees = lightgbm.train(settings, data, num_boost_round=150 if rows > 5000 else 60)
 
     def apply(self, inputs: list[Floats]) -> Floats:
         return np.asarray(self.trees.predict(inputs[0], num_threads=CORES))

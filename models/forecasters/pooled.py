@@ -13,7 +13,7 @@ from restock.models.panel import LOCATION, Panel
 
 FEWEST = 20
 """With fewer examples than this nothing is learned, and the named fallback forecasts."""
-MOST_PER_SERIES = 600
+MOST_PER_SERIES = 400
 BATCH = 200_000
 """Forecasts made at a time, which bounds memory."""
 

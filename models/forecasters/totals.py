@@ -1,7 +1,8 @@
 """Keeping a model's totals honest.
 
 Millions of examples still hold only a few dozen months, so what a model learns about moves that all
-series share is mostly noise, and models of single series lag such moves. Large groups are therefore drawn toward a plain forecast of their own total.
+series share is mostly noise, and models of single series lag such moves. Large groups are therefore
+drawn toward a plain forecast of their own total.
 """
 
 from dataclasses import dataclass
