@@ -70,8 +70,8 @@ def money(built) -> dict[str, float]:
         built.load("policy_champions"),
     )
     places = champions.places(leagues(contest.classes, test.items))
-    trials = [built.load(f"trial_{name}").costs[contest.reporting] for name in champions.names]
-    ours, rules = sum(costs[:, places == k].sum() for k, costs in enumerate(trials)), {}
+    trials = [built.load(f"trial_{name}").costs for name in champions.names]
+    ours, rules = sum(costs[:, places == k].sum(1) for k, costs in enumerate(trials)), []
     for window, cover in product((2, 4, 8, 13, 26, 52), np.arange(0, 4.01, 0.125)):
 
         def decide(now, window=window, cover=cover):
@@ -79,13 +79,11 @@ def money(built) -> dict[str, float]:
             rate = mean_observed(contest.panel.actual[:, max(t - window, 0) : t], otherwise=0)
             return round_orders(now.items, now.state, np.rint(rate * cover * span(now.items) - now.position))
 
-        rules[window, float(cover)] = decision_costs(test, test.replay(decide))[contest.reporting].sum()
-    best = min(rules, key=rules.get)
+        rules.append(decision_costs(test, test.replay(decide)).sum(1))
+    # The select window tunes nothing, but champions are chosen on it, so it is shown apart.
+    windows = {"saving, report window": contest.reporting, "with the select window": slice(None)}
     return {
-        "restock": ours,
-        "best rule": rules[best],
-        "window, cover": str(best),
-        "saving": 1 - ours / rules[best],
+        name: 1 - ours[part].sum() / min(rule[part].sum() for rule in rules) for name, part in windows.items()
     }
 
 

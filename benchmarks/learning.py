@@ -45,6 +45,7 @@ def q_compiled(count: int = 8, episodes: int = 5000) -> float:
         np.empty((count, 1, 40, 21), np.float32),
         np.zeros(count),
         np.ones(count),
+        np.full(count, 40),
         np.tile(np.arange(21.0), (count, 1)),
     )
     arguments = (

@@ -1,9 +1,11 @@
 """Gradient-boosted trees on lags, prices, events and hierarchy."""
 
+from typing import Any
+
 import lightgbm
 import numpy as np
 
-from restock.models.arrays import Floats
+from restock.models.arrays import Flags, Floats
 from restock.models.forecasters.pooled import Pooled
 from restock.models.jit import CORES
 
@@ -11,7 +13,7 @@ from restock.models.jit import CORES
 class LightGbm(Pooled):
     examples = 1_000_000
 
-    def learn(self, inputs: list[Floats], target: Floats, weight: Floats, seed: int) -> None:
+    def learn(self, inputs: list[Floats], target: Floats, weight: Floats, held: Flags, seed: int) -> None:
         table = inputs.pop()
         rows, width = table.shape
         settings = {
@@ -32,8 +34,17 @@ class LightGbm(Pooled):
             "verbosity": -1,
         }
         codes = list(range(width - self.categories, width))
-        data = lightgbm.Dataset(table, target.ravel(), weight=weight.ravel(), categorical_feature=codes)
-        self.trees = lightgbm.train(settings, data, num_boost_round=150 if rows > 5000 else 60)
+        target, weight, held, rounds = target.ravel(), weight.ravel(), held.ravel(), 150
+
+        def part(rows: Any) -> lightgbm.Dataset:
+            return lightgbm.Dataset(table[rows], target[rows], weight=weight[rows], categorical_feature=codes)
+
+        if held.any() and target[~held].any() and target[held].any():
+            stop = lightgbm.early_stopping(20, verbose=False)
+            rounds = lightgbm.train(
+                settings, part(~held), rounds, [part(held)], callbacks=[stop]
+            ).best_iteration
+        self.trees = lightgbm.train(settings, part(slice(None)), rounds)
 
     def apply(self, inputs: list[Floats]) -> Floats:
         return np.asarray(self.trees.predict(inputs[0], num_threads=CORES))

@@ -4,11 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints, mean_observed, variance_observed
+from restock.models.arrays import Flags, Floats, Ints, mean_observed, variance_observed
 from restock.models.forecasters.features import Examples, Features
 from restock.models.forecasters.pooled import Pooled
 from restock.models.forecasters.wavelets import bands
-from restock.models.neural import Layers, Tensor, descend, keras, tf
+from restock.models.neural import Layers, Tensor, compiled, descend, keras, tf
 
 # The window, as steps of several periods each: a short sequence trains many times faster.
 PATCHES = {"day": (8, 7), "week": (13, 4), "month": (12, 2)}
@@ -35,7 +35,7 @@ class Ann(Pooled):
         sequence = channels.reshape(len(rows), length, -1).astype(np.float16)
         return [sequence, examples.state, examples.step, examples.labels, examples.calendar]
 
-    def learn(self, inputs: list[Floats], target: Floats, weight: Floats, seed: int) -> None:
+    def learn(self, inputs: list[Floats], target: Floats, weight: Floats, held: Flags, seed: int) -> None:
         self.shapes = [part.shape[-1] for part in inputs]
         columns = [part[:: len(part) // 20_000 + 1].reshape(-1, part.shape[-1]).T for part in inputs[1:3]]
         self.spread = [
@@ -52,10 +52,17 @@ class Ann(Pooled):
         # Small data repeats itself among the examples, so it gets few passes and a strong pull to zero.
         steps = int(np.clip(2 * len(target) / BATCH, 100, 3000))
         decay = 2.0 - 1.7 * (len(target) / self.examples) ** 4
-        step = descend(network.trainable_variables, loss, steps, rate=4e-3, decay=decay)
-        for batch in np.random.default_rng(seed).integers(0, len(target), (steps, BATCH)):
-            step(target[batch], weight[batch], *(part[batch] for part in inputs))
-        self.weights = network.get_weights()
+        step = descend(
+            network.trainable_variables, loss, steps, 4e-3 * min(len(target) / 6000, 1) ** 0.5, decay
+        )
+        check, best, taught = compiled(loss), np.inf, weight * ~held
+        judged = [part[held.any(1)] for part in (target, weight * held, *inputs)]
+        for k, batch in enumerate(np.random.default_rng(seed).integers(0, len(target), (steps, BATCH))):
+            if len(judged[0]) and k % 4 == 3 and (score := float(check(*judged))) < best:
+                best, self.weights = score, network.get_weights()
+            step(target[batch], taught[batch], *(part[batch] for part in inputs))
+        if best == np.inf:
+            self.weights = network.get_weights()
 
     def apply(self, inputs: list[Floats]) -> Floats:
         self._standardise(inputs)

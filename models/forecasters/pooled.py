@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints, find, ratio
+from restock.models.arrays import Flags, Floats, Ints, find, ratio
 from restock.models.forecasters.features import Examples, Features, groupings_of
 from restock.models.forecasters.profile import Uplift
 from restock.models.forecasters.totals import Totals
@@ -14,6 +14,8 @@ from restock.models.panel import LOCATION, Panel
 FEWEST = 20
 """With fewer examples than this nothing is learned, and the named fallback forecasts."""
 MOST_PER_SERIES = 400
+LITTLE = 3000
+"""Observations."""
 BATCH = 200_000
 """Forecasts made at a time, which bounds memory."""
 
@@ -25,8 +27,8 @@ class Pooled(ABC):
     """Steps ahead that are drawn for each."""
 
     @abstractmethod
-    def learn(self, inputs: list[Floats], target: Floats, weight: Floats, seed: int) -> None:
-        """`target` and `weight` are shaped (example, step)."""
+    def learn(self, inputs: list[Floats], target: Floats, weight: Floats, held: Flags, seed: int) -> None:
+        """`target`, `weight` and `held` are (example, step). `held` marks any that are kept for early stopping."""
 
     @abstractmethod
     def apply(self, inputs: list[Floats]) -> Floats: ...
@@ -61,11 +63,20 @@ class Pooled(ABC):
         # Larger series are less noisy and worth more, up to a cap that keeps one giant from ruling.
         weight = np.minimum(scale, np.quantile(scale, 0.98)) ** 0.75 / chance[:, None] * ~np.isnan(target)
         weight *= 0.5 ** ((history.periods - origins[:, None]) / (3 * history.period.per_year))
+        # On little data a model learns the noise, so the latest periods tell it when to stop.
+        recent = origins[:, None] + steps >= np.quantile(origins[:, None] + steps, 0.75)
+        small = np.sum(~np.isnan(features.plain)) < LITTLE and weight[recent].any() and weight[~recent].any()
         self.trained = bool(weight.any() and np.nansum(target) > 0)
         if self.trained:
             inputs = self.inputs(features, rows, origins, examples)
             del features, examples
-            self.learn(inputs, np.nan_to_num(target), (weight / weight.mean()).astype(np.float32), seed)
+            self.learn(
+                inputs,
+                np.nan_to_num(target),
+                (weight / weight.mean()).astype(np.float32),
+                recent & small,
+                seed,
+            )
 
     def predict(self, panel: Panel, origins: Ints, horizon: int) -> Floats:
         means = np.full((len(panel) * len(origins), horizon), np.nan, np.float32)

@@ -6,7 +6,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVR
 
-from restock.models.arrays import Floats
+from restock.models.arrays import Flags, Floats
 from restock.models.forecasters.pooled import Pooled
 from restock.models.jit import CORES
 
@@ -16,7 +16,7 @@ class Svr(Pooled):
 
     examples = 40_000
 
-    def learn(self, inputs: list[Floats], target: Floats, weight: Floats, seed: int) -> None:
+    def learn(self, inputs: list[Floats], target: Floats, weight: Floats, held: Flags, seed: int) -> None:
         table = np.nan_to_num(inputs[0][:, : -self.categories])
         self.scaler = StandardScaler().fit(table)
         self.kernel = Nystroem(
@@ -38,7 +38,7 @@ class Svr(Pooled):
 class RandomForest(Pooled):
     examples = 120_000
 
-    def learn(self, inputs: list[Floats], target: Floats, weight: Floats, seed: int) -> None:
+    def learn(self, inputs: list[Floats], target: Floats, weight: Floats, held: Flags, seed: int) -> None:
         leaf = int(np.clip(np.sqrt(target.size) / 12, 4, 30))
         self.forest = RandomForestRegressor(
             48, min_samples_leaf=leaf, max_features=0.2, max_samples=0.4, n_jobs=CORES, random_state=seed

@@ -7,6 +7,7 @@ import numpy as np
 
 from restock.models.arrays import Floats, Ints, find, ratio
 from restock.models.distribution import quantiles
+from restock.models.forecasters.fitting import count_seen
 from restock.models.inventory.items import Items, span, usual_lot
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import State, cost, position, round_order, step
@@ -33,15 +34,17 @@ class Tables:
     lowest: Floats
     width: Floats
     """Of a position bin."""
+    bins: Ints
+    """How many position bins each item uses."""
     actions: Floats
-    """(item, action): the quantities that may be ordered."""
+    """(item, action): the quantities that may be ordered, padded with NaN."""
 
     def greedy(self, rows: Ints, expected: Ints, position: Floats) -> Floats:
         """The best quantity, 0 above the table, and NaN in a state that training never saw."""
         bins = np.floor((position - self.lowest[rows]) / self.width[rows] + 1e-9).astype(int)
         values = self.values[rows, expected, bins.clip(0, self.values.shape[2] - 1)]
         best = self.actions[rows, np.nan_to_num(values, nan=-np.inf).argmax(1)]
-        return np.where(bins >= self.values.shape[2], 0, np.where(np.isnan(values).all(1), np.nan, best))
+        return np.where(bins >= self.bins[rows], 0, np.where(np.isnan(values).all(1), np.nan, best))
 
 
 def train(
@@ -52,7 +55,7 @@ def train(
     `expected` is each period's row of the table, and `under` its cost of a unit short.
     """
     state, curve = State.of(items), np.zeros((len(items), schedule.episodes))
-    grid = (tables.values, tables.lowest, tables.width, tables.actions)
+    grid = (tables.values, tables.lowest, tables.width, tables.bins, tables.actions)
     series = (
         np.ascontiguousarray(demand, float),
         np.ascontiguousarray(expected, np.int8),
@@ -86,17 +89,18 @@ def _train(
     items: Items,
     shapes: tuple[int, int],
     series: tuple[Floats, Ints, Floats],
-    grid: tuple[Floats, Floats, Floats, Floats],
+    grid: tuple[Floats, Floats, Floats, Ints, Floats],
     schedule: Schedule,
     seed: int,
     curve: Floats,
 ) -> None:
-    (demand, expected, under), (tables, lowest, width, actions) = series, grid
-    bins, choices, periods = tables.shape[2], tables.shape[3], demand.shape[1]
+    (demand, expected, under), (tables, lowest, width, used, actions) = series, grid
     for i in range(first, last):
+        bins, choices, periods = used[i], count_seen(actions[i]), demand.shape[1]
         item, stream = items[i : i + 1].copy()[0], np.uint64(items[i].id) + np.uint64(seed * 7919)
         stock, pipeline, backlog = np.zeros((1, shapes[0])), np.zeros((1, int(item.lead) + 1)), np.zeros(1)
-        values, visits = np.zeros(tables.shape[1:]), np.zeros(tables.shape[1:])
+        values = np.zeros((tables.shape[1], bins, choices))
+        visits = np.zeros_like(values)
         epsilon, per_bin = 1.0, 1 / width[i]
         for episode in range(schedule.episodes):
             stream, chance = _random(stream)
@@ -130,9 +134,10 @@ def _train(
                 curve[i, episode] += paid
                 row, column, action = next_row, next_column, following
             epsilon = max(epsilon * schedule.epsilon_decay, schedule.epsilon_floor)
-        learned, tried, table = values.ravel(), visits.ravel(), tables[i].ravel()
-        for k in range(len(table)):
-            table[k] = learned[k] if tried[k] else np.nan
+        tables[i] = np.nan
+        for row, column, action in np.ndindex(values.shape):
+            if visits[row, column, action]:
+                tables[i, row, column, action] = values[row, column, action]
 
 
 class QLearning(Policy):
@@ -140,7 +145,6 @@ class QLearning(Policy):
 
     knobs: ClassVar = [(1.0,), (0.6,), (0.75,), (0.87,), (1.15,), (1.3,), (1.6,)]
     LEVELS = 1.3 ** np.arange(-2, 3)
-    BINS, ACTIONS, STRETCH = 40, 17, 400
     STEPS = 2e8
     """Shared out among the items."""
 
@@ -152,18 +156,23 @@ class QLearning(Policy):
         lot, high = usual_lot(items, self.rate), self.rate * self.LEVELS[-1]
         safety = 3.5 * np.sqrt(variance * self.LEVELS[-1] * periods)
         lowest = -np.ceil(self.rate * periods) * items["backorders"]
-        width = (high * periods + safety + 1.5 * lot - lowest) / self.BINS
-        largest = np.maximum(1.5 * lot, high * items["review"] + safety / 2)
-        actions = np.ceil(largest / (self.ACTIONS - 1) / grain) * grain
+        # A table must be small enough for every cell to be tried many times.
+        steps = np.clip(self.STEPS / max(count, 1), 5e4, 1e7)
+        bins, actions = (40, 17) if steps > 2e6 else (24, 9)
+        reach = high * periods + safety + 1.5 * lot - lowest
+        width = np.where(whole, np.ceil(reach / bins), reach / bins)
+        largest = np.maximum(1.5 * lot, high * items["review"] + safety / 3)[:, None]
+        unit = np.ceil(largest / (actions - 1) / grain[:, None]) * grain[:, None]
+        sizes = unit * np.arange(actions)
         self.tables = Tables(
-            np.empty((count, len(self.LEVELS), self.BINS, self.ACTIONS), np.float32),
+            np.empty((count, len(self.LEVELS), bins, actions), np.float32),
             lowest,
-            np.where(whole, np.ceil(width), width),
-            actions[:, None] * np.arange(self.ACTIONS),
+            width,
+            np.ceil(reach / width).astype(int).clip(max=bins),
+            np.where(sizes < largest + unit, sizes, np.nan),
         )
         if count:
-            steps = np.clip(self.STEPS / count, 5e4, 1e7)
-            stretch = int(np.clip(steps / 1000, self.STRETCH, 20_000))
+            stretch = int(np.clip(steps / 1000, 400, 20_000))
             random = np.random.default_rng(seed)
             draws = [
                 quantiles(self.rate * k, variance * k, whole, random.random((count, stretch)))

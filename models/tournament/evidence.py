@@ -5,6 +5,8 @@ from scipy.special import stdtrit
 
 from restock.models.arrays import Floats
 
+FEW = 5
+
 
 def margin_of_error(gain: Floats, confidence: float) -> float:
     """One-sided, on the total of `gain` (period, item).
@@ -13,8 +15,9 @@ def margin_of_error(gain: Floats, confidence: float) -> float:
     across blocks of time, and the wider stands.
     """
     gain = gain[np.abs(gain).any(1).argmax() :]
-    blocks = np.array([block.sum() for block in np.array_split(gain.sum(1), min(max(len(gain), 1), 6))])
-    groups = [blocks, gain.sum(0)] if gain.shape[1] >= 5 else [blocks]
+    most = 6 if gain.shape[1] >= FEW else 4  # a few items' stock runs in long, slow cycles
+    blocks = np.array([block.sum() for block in np.array_split(gain.sum(1), min(max(len(gain), 1), most))])
+    groups = [blocks, gain.sum(0)] if gain.shape[1] >= FEW else [blocks]
     if len(blocks) < 2:
         return np.inf
     return max(float(stdtrit(len(g) - 1, confidence) * np.sqrt(len(g) * g.var(ddof=1))) for g in groups)
