@@ -65,9 +65,10 @@ def read_file(path: Path, settings: InputSettings) -> tuple[pl.DataFrame, list[s
         parts, _ = _sound_rows(parts, settings, None)
         own = [part for part in parts if not part.aside]
         shown = next((found for name in TABLES if (found := feeding(own, name))), None)
+        said = quality.in_words(quality.reports(parts, notes))
         if not shown:
-            raise InputError(f"{path.name} holds no rows for any table.")
-        return tables.as_read(shown), quality.in_words(quality.reports(parts, notes))
+            raise InputError("\n".join([f"{path.name} holds no rows for any table.", *said]))
+        return tables.as_read(shown), said
 
 
 @contextmanager
