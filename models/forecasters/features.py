@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from restock.models.arrays import Array, Floats, Ints, running_total, sum_by
-from restock.models.forecasters.profile import time_of_year
+from restock.models.forecasters.profile import day_of_month, time_of_year
 from restock.models.jit import kernel, over_rows
 from restock.models.panel import ITEM, LOCATION, Panel
 
@@ -91,11 +91,13 @@ class Features:
 
     def _calendar(self, end: int) -> Ints:
         panel, periods = self.panel, np.arange(end)
-        dates = panel.period.start(panel.first + periods)
-        day_of_month = (dates - dates.astype("datetime64[M]")).astype(int)
         codes = [self.holidays[panel.columns(periods)], self.holidays[panel.columns(periods + 1)]]
         if panel.period.name == "day":
-            codes += [self.holidays[panel.columns(periods - 1)], dates.astype(int) % 7, day_of_month]
+            codes += [
+                self.holidays[panel.columns(periods - 1)],
+                (panel.first + periods) % 7,
+                day_of_month(panel, end)[1],
+            ]
         else:
             codes += [time_of_year(panel, end)[1]]
         return np.stack(codes, 1).astype(np.int16)

@@ -38,7 +38,7 @@ class Local:
 
     def fit(self, history: Panel, horizon: int, seed: int) -> None:
         self.uplift = Uplift.fit(history)
-        self.season, self.totals = Season([], []), None
+        self.season, self.totals = Season(), None
         if self.shares_season:
             unpromoted = history.demand / self.uplift.factors(history, history.periods)
             self.season = Season.fit(

@@ -1,6 +1,6 @@
 """Multipliers that one series is too short or too noisy to show: seasons and promotions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -59,32 +59,43 @@ def time_of_year(panel: Panel, end: int) -> tuple[Ints, Ints]:
     return year.astype(int), np.minimum((middle - year).astype(int) // 7, 51)
 
 
+def day_of_month(panel: Panel, end: int) -> tuple[Ints, Ints]:
+    """The month, and the day within it, on which each period up to `end` starts."""
+    dates = panel.period.start(panel.first + np.arange(end))
+    months = dates.astype("datetime64[M]")
+    return months.astype(int), (dates - months).astype(int)
+
+
 Layers = list[tuple[tuple[int, ...], Keyed]]
 
 
 @dataclass(frozen=True)
 class Season:
-    """The shapes of the year and of the week, each a product of layers from the catalogue's to the item's own.
+    """The shapes of the year, week and month, each a product of layers from the catalogue's to the item's own.
 
     A layer is believed as far as two independent halves of the data agree on it.
     """
 
-    yearly: Layers
-    weekly: Layers
+    yearly: Layers = field(default_factory=list)
+    weekly: Layers = field(default_factory=list)
+    monthly: Layers = field(default_factory=list)
+    """By day of the month: pay days."""
 
     @classmethod
     def fit(cls, history: Panel, demand: Floats, own: bool) -> Self:
         """`own` adds each series' own layer, for a model that fits no season itself."""
         shared = [(), *history.families()]
-        finest: list[tuple[int, ...]] = [(ITEM,)] * (
-            len(np.unique(history.labels[:, ITEM])) < len(history)
-        ) + [(ITEM, LOCATION)] * own
-        weekly: Layers = []
-        yearly: Layers = []
+        finest: list[tuple[int, ...]] = [(ITEM,)] * (len(np.unique(history.labels[:, ITEM])) < len(history))
+        finest += [(ITEM, LOCATION)] * own
+        yearly, weekly, monthly = cls().yearly, cls().weekly, cls().monthly
         if history.period.name == "day":
+            local = list(dict.fromkeys([*shared, (LOCATION,), (*shared[-1], LOCATION)]))
             weeks, weekday = np.divmod(history.first + np.arange(history.periods), 7)
             sums = _by_half(demand, _centred_mean(demand, 7), weekday + 7 * (weeks % 2), 7)
-            weekly = _layers(history, *sums, [*shared, (LOCATION,), *finest])
+            weekly = _layers(history, *sums, local + finest)
+            level = _centred_mean(demand, 28) * cls(weekly=weekly).factors(history, history.periods)
+            months, day = day_of_month(history, history.periods)
+            monthly = _layers(history, *_by_half(demand, level, day + 31 * (months % 2), 31), local)
         year = history.period.per_year
         if history.periods > year * 13 / 12:
             (years, phase), phases = time_of_year(history, history.periods), min(year, 52)
@@ -106,12 +117,16 @@ class Season:
                 yearly = [
                     (by, Keyed(k.keys, np.sqrt(k.values))) for by, k in _layers(history, sold, due, shared)
                 ]
-        return cls(yearly, weekly)
+        return cls(yearly, weekly, monthly)
 
     def factors(self, panel: Panel, end: int) -> Floats:
         factors: Floats = np.ones((1, end), np.float32)
-        phases = (time_of_year(panel, end)[1], (panel.first + np.arange(end)) % 7)
-        for layers, phase in zip((self.yearly, self.weekly), phases, strict=True):
+        phases = (
+            time_of_year(panel, end)[1],
+            (panel.first + np.arange(end)) % 7,
+            day_of_month(panel, end)[1],
+        )
+        for layers, phase in zip((self.yearly, self.weekly, self.monthly), phases, strict=True):
             if layers:
                 shape = np.prod([layer.get(panel.group(columns), 1.0) for columns, layer in layers], 0)
                 factors = factors * shape.clip(0.02)[:, phase]
@@ -158,8 +173,8 @@ def _layers(history: Panel, sold: Floats, due: Floats, groupings: list[tuple[int
     for columns in groupings:
         keys, group = np.unique(history.group(columns), return_inverse=True)
         shape = np.ones((len(keys), phases))
-        # Over the weeks of a year, a broad swell can be believed where single weeks cannot.
-        for window in ([1, 2, 3, 4, 3, 2, 1], [1]) if phases == 52 else ([1],):
+        # Over many phases, a broad swell can be believed where single ones cannot.
+        for window in ([1, 2, 3, 4, 3, 2, 1], [1]) if phases > 12 else ([1],):
             by_group = (sum_by(group, x.reshape(len(x), -1)).reshape(-1, 2, phases) for x in (sold, due))
             top, bottom = (convolve1d(x, window, mode="wrap") for x in by_group)
             part = _agreed_shape(top, bottom, max(window))
