@@ -1,0 +1,210 @@
+"""Stock ahead: the policies run along the forecast, and the simulator on sampled demand paths around it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from restock.models.arrays import Flags, Floats, Ints, ratio
+from restock.models.distribution import POINTS, fill_paths, ranks
+from restock.models.inventory.items import Items, span
+from restock.models.inventory.scenario import Situation
+from restock.models.inventory.simulator import (
+    ENTRIES,
+    HELD,
+    ORDERED,
+    SHORT,
+    TOLERANCE,
+    WAITING,
+    State,
+    advance,
+    position,
+    round_order,
+    step,
+)
+from restock.models.jit import kernel, over_rows
+
+FEWEST_PATHS, MOST_STEPS = 64, 16_000_000
+"""A large catalogue gets fewer paths, so that the steps of all of them stay within this."""
+
+
+class Ordering(NamedTuple):
+    """(step, lane). Below `reorder`, order up to `up_to`; `leads` are in whole periods."""
+
+    reorder: Floats
+    up_to: Floats
+    leads: Ints
+    reviews: Ints
+
+    @classmethod
+    def never(cls, items: Items, steps: int = 1) -> Self:
+        levels = (np.full((steps, len(items)), -np.inf) for _ in range(2))
+        return cls(*levels, *(np.tile(items[name].astype(int), (steps, 1)) for name in ("lead", "review")))
+
+
+@dataclass(frozen=True)
+class Course:
+    """What happens if demand is just as forecast."""
+
+    ledger: Floats
+    """(entry, lane, step)"""
+    demand: Floats
+    """(lane, step), in whole units for goods that are counted."""
+    later: Ordering
+    """Levels that give the same orders on this path, and can be followed on any other."""
+
+
+def follow(
+    now: Situation,
+    today: Floats,
+    levels: Floats,
+    steps: int,
+    decide: Callable[[int, State], tuple[Situation, Floats]],
+) -> Course:
+    """Order `today`, then what `decide` gives for each step and state: NaN where no order can be placed.
+
+    `levels` are today's reorder points and order-up-to levels. They move with the forecast, and then
+    as far as it takes to agree with each decision.
+    """
+    items, outlook, state = now.items, now.outlook, now.state.take(np.arange(len(today)))
+    means = outlook.mean[outlook.rows, :steps].astype(float)
+    demand = np.where(outlook.counts[:, None], np.diff(np.rint(means.cumsum(1)), prepend=0), means)
+    ledger, later = np.empty((ENTRIES, len(items), steps), np.float32), Ordering.never(items, steps)
+    ledger[..., 0] = advance(items, state, today, demand[:, 0])
+    usual, shift = outlook.over(span(items))[0], np.zeros(len(items))
+    for t in range(1, steps):
+        then, orders = decide(t, state)
+        state, cover, need = then.state, then.position, then.outlook.over(span(then.items))[0]
+        reorder, up_to = need + (levels - usual) * np.sqrt(ratio(need, usual, 1))
+        rounding = np.where(orders > np.maximum(items["min_order"], items["pack"]), items["pack"], orders)
+        reached = cover + orders - up_to
+        shift = np.select(
+            [orders > 0, orders == 0],
+            [shift.clip(reached - 0.99 * rounding, reached), np.minimum(shift, cover - reorder)],
+            shift,
+        )
+        reorder = np.maximum(reorder + shift, np.where(orders > 0, cover + 0.01 * orders, -np.inf))
+        later.reorder[t], later.up_to[t] = np.where(np.isnan(orders), -np.inf, reorder), up_to + shift
+        later.leads[t] = np.rint(then.items["lead"] - items["lead"] % 1).clip(0)
+        later.reviews[t] = then.items["review"]
+        state = widened(state, later.leads[t].max() + 1)
+        ledger[..., t] = advance(items, state, np.nan_to_num(orders), demand[:, t], later.leads[t])
+    return Course(ledger, demand, later)
+
+
+def widened(state: State, slots: int) -> State:
+    more = slots - state.pipeline.shape[1]
+    return replace(state, pipeline=np.pad(state.pipeline, ((0, 0), (0, more)))) if more > 0 else state
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Arrays are (lane, step) unless they say otherwise."""
+
+    expected: Floats
+    """(entry, lane, step): the mean ledger of all paths."""
+    low: Floats
+    high: Floats
+    """The 5% and 95% quantiles of closing stock."""
+    short: Floats
+    """The chance of running short in the step."""
+    short_yet: Floats
+    """The chance of having run short by its end."""
+    ordering: Floats
+    """The chance of placing an order in it."""
+    missed: Floats
+    """(lane, path): units lost, or still owed at the end."""
+
+
+def project(now: Situation, today: Floats, later: Ordering, until: Floats) -> Projection:
+    """Order `today`, follow `later` from the next step on, and stop after each lane's `until` periods."""
+    items, state, outlook = now.items.copy(), now.state, now.outlook
+    steps = int(np.ceil(until.max(initial=1)))
+    paths = POINTS
+    while paths > FEWEST_PATHS and paths * until.sum() > MOST_STEPS:
+        paths //= 2
+    # Ages that cannot expire before the end are all alike, and each age costs time.
+    items["life"] = items["life"].clip(max=steps + 1)
+    stock = state.stock[:, : steps + 1].copy()
+    stock[:, -1] += state.stock[:, steps + 1 :].sum(1)
+    pipeline = widened(state, (later.leads + later.reviews).max()).pipeline
+    ledger = np.zeros((ENTRIES, len(items), steps), np.float32)
+    spread, missed = np.zeros((5, len(items), steps), np.float32), np.zeros((len(items), paths))
+    over_rows(
+        _run,
+        len(items),
+        items,
+        (stock, pipeline, state.backlog),
+        (outlook.mean, outlook.noise, outlook.drift, outlook.whole, outlook.rows),
+        _thinned(-(-steps // 64) * 64, paths),
+        tuple(later),
+        (np.array(today, float), np.array(until, float)),
+        (ledger, spread, missed),
+    )
+    return Projection(ledger, spread[0], spread[1], spread[2], spread[3], spread[4], missed)
+
+
+def usable(now: Situation) -> Floats:
+    """(lane, path): how many units of today's order would be used before the next order can arrive."""
+    nothing, plenty = (
+        project(now, np.full(len(now.items), units), Ordering.never(now.items), span(now.items)).missed
+        for units in (0.0, 1e12)
+    )
+    return np.asarray((nothing - plenty).clip(0))
+
+
+@cache
+def _thinned(steps: int, paths: int) -> Ints:
+    """The copula with its first `paths` paths ranked among themselves, so that each step keeps its distribution."""
+    every = POINTS // paths
+    few = ranks(steps)[..., every // 2 :: every].argsort(-1).argsort(-1) * every + every // 2
+    return np.tile(few, every).astype(np.uint16)
+
+
+@kernel
+def _run(
+    first: int,
+    last: int,
+    items: Items,
+    state: tuple[Floats, Floats, Floats],
+    beliefs: tuple[Floats, Floats, Floats, Flags, Ints],
+    order: Ints,
+    later: tuple[Floats, Floats, Ints, Ints],
+    given: tuple[Floats, Floats],
+    out: tuple[Floats, Floats, Floats],
+) -> None:
+    (mean, noise, drift, whole, rows), (reorder, up_to, leads, reviews) = beliefs, later
+    (today, until), (ledger, spread, missed) = given, out
+    count = missed.shape[1]
+    stock, pipeline = np.empty((count, state[0].shape[1])), np.empty((count, state[1].shape[1]))
+    backlog, lost, closing = np.empty(count), np.empty(count), np.empty(count)
+    paths, totals = np.empty((ledger.shape[2], POINTS), np.float32), np.empty(ENTRIES)
+    for i in range(first, last):
+        item, row, steps = items[i], rows[i], int(np.ceil(until[i]))
+        fill_paths(mean[row], noise[row], drift[row], whole[row], order, paths[:steps])
+        stock[:], pipeline[:], backlog[:], lost[:] = state[0][i], state[1][i], state[2][i], 0.0
+        for t in range(steps):
+            share, lead = min(until[i] - t, 1.0), leads[min(t, len(leads) - 1), i]
+            totals[:] = 0.0
+            for k in range(count):
+                units, demand = today[i] * (t == 0), share * paths[t, k]
+                if t < len(leads) and reorder[t, i] > -np.inf:
+                    cover = position(item, k, stock, pipeline, backlog, lead + reviews[t, i])
+                    if cover < reorder[t, i] - TOLERANCE:
+                        committed = position(item, k, stock, pipeline, backlog, pipeline.shape[1])
+                        units = round_order(item, up_to[t, i] - cover, committed)
+                entries = step(item, k, stock, pipeline, backlog, units, lead, demand)
+                closing[k], lost[k] = entries[HELD], lost[k] + entries[SHORT]
+                for entry in range(ENTRIES):
+                    totals[entry] += entries[entry]
+                # Demand is held in single precision, so a millionth of it is no shortage.
+                spread[2, i, t] += (entries[SHORT] > 1e-6 * demand) / count
+                spread[3, i, t] += (lost[k] > 1e-6 * demand) / count
+                spread[4, i, t] += (entries[ORDERED] > 0) / count
+                missed[i, k] = entries[WAITING] + lost[k] * (not item.backorders)
+            for entry in range(ENTRIES):
+                ledger[entry, i, t] = totals[entry] / count
+            closing.sort()
+            spread[0, i, t], spread[1, i, t] = closing[count // 20], closing[count - 1 - count // 20]
