@@ -12,13 +12,14 @@ from restock.assets.keys import KEY, Calendar
 from restock.assets.step import Options, step
 
 FORMAT = "1"
-SCHEMA = {
+SCHEMA: dict[str, Any] = {
     "item": pl.String,
     "location": pl.String,
     "order_date": pl.Date,
     "due_date": pl.Date,
     "quantity": pl.Float64,
     "held": pl.Boolean,
+    "order_override": pl.Float64,
 }
 """One row for each series that was reviewed, with quantity 0 where nothing was ordered."""
 
@@ -44,7 +45,7 @@ def _fingerprint(project: Path, options: Options, read: Callable[[str], Any]) ->
 
 @step("plan", watch=_fingerprint)
 def earlier_plans(project: Path, timeline: pl.DataFrame) -> pl.DataFrame:
-    """When each series was last reviewed, and when the last order proposed for it is due."""
+    """When each series was last reviewed, any override then, and when the last order proposed for it is due."""
     plans = [pl.LazyFrame(schema=SCHEMA)]
     for path in _earlier(project, timeline):
         try:
@@ -55,13 +56,15 @@ def earlier_plans(project: Path, timeline: pl.DataFrame) -> pl.DataFrame:
             raise InputError(
                 f"{path} has format {version}, and this restock reads format {FORMAT}. Upgrade restock."
             )
-        plans.append(pl.scan_parquet(path, glob=False))
+        plans.append(pl.scan_parquet(path, glob=False, schema=SCHEMA, missing_columns="insert"))
     return (
         pl.concat(plans)
         .filter(~pl.col("held"))
         .group_by(KEY)
         .agg(
-            last_review=pl.max("order_date"), last_due=pl.col("due_date").filter(pl.col("quantity") > 0).max()
+            last_review=pl.max("order_date"),
+            last_due=pl.col("due_date").filter(pl.col("quantity") > 0).max(),
+            last_override=pl.col("order_override").sort_by("order_date").last(),
         )
         .sort(KEY)
         .collect()

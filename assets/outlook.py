@@ -7,9 +7,11 @@ import polars as pl
 
 from restock.assets.forecasting import CODE, Forecasters
 from restock.assets.keys import KEY, per_series
+from restock.assets.overrides import by_period
 from restock.assets.position import with_rows
 from restock.assets.step import step
-from restock.models.arrays import Array, Flags
+from restock.assets.what_if import WhatIf
+from restock.models.arrays import Array, Flags, Floats, ratio
 from restock.models.cleaning import silent_stockouts
 from restock.models.outlook import Outlook
 from restock.models.panel import Panel
@@ -58,7 +60,41 @@ def forecast_table(
     )
 
 
+def moved_to(outlook: Outlook, mean: Floats) -> Outlook:
+    """The outlook with another mean. Noise grows with it as a count's does, and drift in proportion."""
+    scale = ratio(mean, outlook.mean, 1)
+    noise = np.where(outlook.mean > 0, outlook.noise * scale, mean)
+    mean, noise, drift = (np.asarray(x, np.float32) for x in (mean, noise, outlook.drift * scale))
+    return replace(outlook, mean=mean, noise=noise, drift=drift)
+
+
+def _overridden(series_overrides: pl.DataFrame, panel: Panel, steps: int) -> Floats:
+    starts = panel.period.start(panel.first + panel.periods + np.arange(steps + 1))
+    return by_period(series_overrides, "forecast", len(panel), starts)
+
+
 @step("forecasts")
-def forecasts(today: Today, series: pl.DataFrame, panel: Panel, horizon: int | None) -> pl.DataFrame:
-    """Mean and quantiles of demand for each coming period, and the model or fallback that made them."""
-    return forecast_table(series, panel, today.outlook, today.made_by, horizon or HORIZON[panel.period.name])
+def agreed_outlook(today: Today, series_overrides: pl.DataFrame, panel: Panel, what_if: WhatIf) -> Outlook:
+    """The models' outlook, with the planner's overrides and any what-if."""
+    given = _overridden(series_overrides, panel, today.outlook.mean.shape[1])
+    return moved_to(
+        today.outlook, what_if.demand(np.where(np.isnan(given), today.outlook.mean, given), panel)
+    )
+
+
+@step("forecasts")
+def forecasts(
+    today: Today,
+    agreed_outlook: Outlook,
+    series_overrides: pl.DataFrame,
+    series: pl.DataFrame,
+    panel: Panel,
+    horizon: int | None,
+) -> pl.DataFrame:
+    """Mean and quantiles of demand for each coming period, and the model, fallback or override that made them."""
+    steps = horizon or HORIZON[panel.period.name]
+    given = pl.Series(~np.isnan(_overridden(series_overrides, panel, steps)).ravel())
+    return forecast_table(series, panel, agreed_outlook, today.made_by, steps).with_columns(
+        model=pl.when(given).then(pl.lit("override")).otherwise("model"),
+        model_mean=pl.Series(today.outlook.mean[:, :steps].ravel(), dtype=pl.Float64),
+    )

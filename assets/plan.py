@@ -1,185 +1,204 @@
-"""Today's reorder levels and orders, by the same code that was backtested."""
+"""From the policies' proposals to today's orders: review days, holds, overrides, minimums and the budget."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from datetime import date
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from restock.assets.economics import items_of
-from restock.assets.forecasting import Champions
-from restock.assets.keys import KEY, Calendar, counting, per_series
-from restock.assets.outlook import Today
-from restock.assets.policies import CODE
-from restock.assets.position import opening_state, with_rows
+from restock.assets.keys import KEY, Calendar, per_series
+from restock.assets.overrides import overlaps
+from restock.assets.position import of_row, with_rows
+from restock.assets.reasons import money, reason
+from restock.assets.situation import Morning, sendable
 from restock.assets.step import step
-from restock.models.classes import contest_class
-from restock.models.inventory.items import span
-from restock.models.inventory.levels import with_shadow_prices
-from restock.models.inventory.scenario import Situation
+from restock.models.allocation import CENT, Terms, settle
+from restock.models.arrays import Floats
+from restock.models.inventory.items import Items
 from restock.models.inventory.simulator import round_orders
-from restock.models.outlook import Outlook
-from restock.models.panel import Panel
-from restock.models.policies.base import FALLBACK, MinMax
-from restock.models.tournament.policies import Tuned, leagues
+
+TOP_UP_DAYS = 183
+"""The most demand that a top-up buys ahead."""
+
+
+def _listed(tests: Mapping[str, pl.Expr]) -> pl.Expr:
+    texts = [pl.when(test).then(pl.lit(why)) for why, test in tests.items()]
+    return pl.concat_str(texts, separator="; ", ignore_nulls=True).replace("", None)
 
 
 @step("plan")
-def situation(
-    today: Today,
-    panel: Panel,
-    item_terms: pl.DataFrame,
-    sale_prices: pl.DataFrame,
-    stock_lots: pl.DataFrame,
-    incoming: pl.DataFrame,
-    customer_orders: pl.DataFrame,
-    timeline: pl.DataFrame,
-    backdated: bool,
-) -> Situation:
-    """What the policies see on the plan date: costs, stock, open orders and the outlook."""
-    calendar, items = Calendar.of(timeline), items_of(panel, item_terms, sale_prices)
-    outlook = today.outlook.from_within(float(calendar.period.position(calendar.plan_date) % 1))
-    state = opening_state(items, with_rows(stock_lots, item_terms), with_rows(incoming, item_terms), calendar)
-    if customer_orders.height and not backdated:
-        outlook = _with_bookings(outlook, counting(item_terms, customer_orders, "customer_orders"), calendar)
-    return Situation(0, with_shadow_prices(items, outlook), state, outlook)
-
-
-def _with_bookings(outlook: Outlook, booked: pl.DataFrame, calendar: Calendar) -> Outlook:
-    """Booked orders consume their period's forecast. Overdue ones come on top of the first period's."""
-    period, _, plan_date = calendar
-    step = np.floor(period.position(booked["due_date"].to_numpy()) - period.position(plan_date)).astype(int)
-    units = np.zeros((len(outlook.mean), outlook.mean.shape[1] + 2), np.float32)
-    np.add.at(
-        units,
-        (booked["row"].to_numpy(), (step + 1).clip(0, units.shape[1] - 1)),
-        booked["quantity"].to_numpy(),
+def manual(series_overrides: pl.DataFrame, order_dates: pl.DataFrame, timeline: pl.DataFrame) -> pl.DataFrame:
+    """For each series, the overrides that bear on today's order."""
+    (period, _, today), kind = Calendar.of(timeline), pl.col("kind")
+    # A forecast override names calendar periods, and a plan's period may lie across two of those.
+    start = date.fromisoformat(str(period.start(period.index(today))))
+    reach = of_row(order_dates["covers_until"]) + pl.duration(days=round(period.days) * (start < today))
+    first = pl.when(kind == "forecast").then(start).otherwise(today)
+    last = pl.when(kind == "forecast").then(reach).otherwise(of_row(order_dates["order_date"]))
+    rows, count = series_overrides.filter(overlaps(first, last)), order_dates.height
+    fixed = rows.filter(kind == "order")
+    return pl.DataFrame(
+        {
+            "override": per_series(rows, count, kind.unique().sort().str.join(", "), None),
+            "override_note": per_series(
+                rows, count, pl.col("note").drop_nulls().unique(maintain_order=True).str.join("; "), None
+            ).replace("", None),
+            "stopped": per_series(rows, count, (kind == "stop").any(), False),
+            "order_override": per_series(fixed, count, pl.last("value"), None),
+            "open_ended": per_series(fixed, count, pl.last("to_date").is_null(), False),
+        }
     )
-    mean = np.maximum(outlook.mean, units[:, 1:-1])
-    mean[:, 0] += units[:, 0]
-    return replace(outlook, mean=mean)
 
 
-@step("plan", code=CODE)
-def decisions(
-    situation: Situation,
-    trained_policies: dict[str, Tuned],
-    policy_champions: Champions,
-    panel: Panel,
-    item_terms: pl.DataFrame,
-    stock_lots: pl.DataFrame,
+@step("plan")
+def reviews(
+    plan_terms: pl.DataFrame,
+    plan_items: Items,
+    order_dates: pl.DataFrame,
+    cover: pl.DataFrame,
+    manual: pl.DataFrame,
     incoming: pl.DataFrame,
     earlier_plans: pl.DataFrame,
     timeline: pl.DataFrame,
     missing_stock: Literal["hold", "zero"],
+    budget: float | None,
+    backdated: bool,
 ) -> pl.DataFrame:
-    """For every series: its levels, what its policy would order today, and the figures behind that."""
+    """Whether each series may be ordered today, when it is next reviewed, and what guess would hold its line."""
     period, _, plan_date = Calendar.of(timeline)
-    now, items, count = situation, situation.items, len(panel)
-    league = leagues(contest_class(panel), items)
-    places = policy_champions.places(league)
-    policy, (wanted, reorder, up_to) = np.array(policy_champions.names, object)[places], np.zeros((3, count))
-    for place, name in enumerate(policy_champions.names):
-        if len(lanes := np.flatnonzero(places == place)):
-            own, tuned = now.take(lanes), trained_policies[name]
-            wanted[lanes], stood_in = tuned.policy.order(own, tuned.knobs(league[lanes]))
-            levels = np.array(tuned.policy.levels(own, tuned.knobs(league[lanes])))
-            plain = MinMax().levels(own, np.ones((1, len(lanes))))
-            reorder[lanes], up_to[lanes] = np.where(np.isnan(levels), plain, levels).clip(0)
-            policy[lanes[stood_in]] = FALLBACK
-    open_orders = with_rows(incoming, item_terms)
-    placed = per_series(open_orders.filter("placed_today"), count, pl.sum("quantity")).to_numpy()
-    quantity = round_orders(items, now.state, np.round(wanted - placed, 6)) if placed.any() else wanted
-    reorder, up_to = (
-        np.where(now.outlook.counts, np.ceil(level - 1e-4) + 0.0, level) for level in (reorder, up_to)
+    open_orders = with_rows(
+        incoming.filter(~pl.col("placed_today") & (pl.col("order_date") < plan_date)), plan_terms
+    )
+    rows = (
+        plan_terms.join(earlier_plans, on=KEY, how="left", nulls_equal=True, maintain_order="left")
+        .hstack([*manual, cover["counted"], order_dates["order_day"], order_dates["order_date"]])
+        .with_columns(last_order=per_series(open_orders, len(plan_items), pl.max("order_date"), None))
+    )
+    review, fixed = pl.Series(plan_items["review"]), pl.col("order_override").is_not_null()
+    wait = pl.duration(days=pl.lit((review - 0.5) * period.days).ceil().cast(pl.Int64))
+    due = pl.when(review > 1).then(pl.max_horizontal("last_review", "last_order") + wait)
+    known = timeline["stock_given"].item() and not backdated
+    guesses = {
+        "no row in stock": pl.col("counted").is_null() & (missing_stock == "hold") & ~fixed,
+        "no lead time given": pl.col("lead_time_assumed") & ~fixed,
+        "no unit cost to count against the budget": pl.col("unit_cost").is_null()
+        & (budget is not None)
+        & ~fixed,
+        "an earlier plan's order may still be on its way, and there is no open_orders table": (
+            (pl.col("last_due") > plan_date) & (not timeline["open_orders_given"].item()) & ~fixed
+        ),
+        "this order override has no to_date, and the last plan already followed it": pl.col("open_ended")
+        & (pl.col("last_override") == pl.col("order_override")),
+    }
+    return rows.select(
+        stock_known=pl.lit(known),
+        projected=(pl.col("counted").is_not_null() | (missing_stock == "zero")) & known,
+        reviewed=pl.col("order_day") & ((due <= pl.col("order_date")).fill_null(True) | fixed) & known,
+        next_review=pl.max_horizontal(due, "order_date"),
+        hold_reason=_listed(guesses),
     )
 
-    earlier = item_terms.join(earlier_plans, on=KEY, how="left", nulls_equal=True, maintain_order="left")
-    last_order = per_series(open_orders.filter(~pl.col("placed_today")), count, pl.max("order_date"), None)
-    waited = (
-        plan_date - pl.max_horizontal(pl.lit(earlier["last_review"]), pl.lit(last_order))
-    ).dt.total_days()
-    review = pl.lit(pl.Series(items["review"]))
-    lead = pl.col("lead_time_days").ceil().cast(pl.Int64)
-    counted = per_series(with_rows(stock_lots, item_terms), count, pl.sum("on_hand"), None)
-    unconfirmed = (pl.lit(earlier["last_due"]) > plan_date) & (not timeline["open_orders_given"].item())
-    holds = {
-        "no row in stock": pl.lit(counted).is_null() & (missing_stock == "hold"),
-        "no lead time given": pl.col("lead_time_assumed"),
-        "an earlier plan's order may still be on its way, and there is no open_orders table": unconfirmed,
+
+def _settle(lines: pl.DataFrame, morning: Morning, budget: float, longest: float) -> dict[str, pl.Series]:
+    """Decide as if nothing were placed yet, then take off what is. So placing the orders leaves none."""
+    now, after = sendable(morning.now), sendable(morning.placed)
+    supplier = lines["supplier"].rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+    ready = (lines["may_order"] & lines["hold_reason"].is_null()).to_numpy()
+    fixed, placed = lines["order_override"].is_not_null().to_numpy(), lines["placed"].to_numpy()
+    wanted, cost = lines["wanted"].to_numpy(), now.items["unit_cost"]
+    free, minimum = ready & ~fixed & (cost > 0), np.zeros(supplier.max() + 1)
+    minimum[supplier] = lines["min_order_value"].fill_null(0).to_numpy()
+    # With a line of unknown value, the gap to the minimum is unknown too.
+    minimum[supplier[ready & (wanted > 0) & np.isnan(cost)]] = 0
+    terms = Terms(supplier, minimum, 0 * minimum, budget, longest)
+    rounds = [settle(now, wanted * ready, free, terms)]
+    quantity = np.where(ready, rounds[0].quantity, wanted)
+    if placed.any():
+        left = (quantity - placed).round(6).clip(0)
+        left = np.where(fixed, left, round_orders(now.items, after.state, left))
+        terms = terms._replace(spent=np.bincount(supplier, placed * np.nan_to_num(cost), len(minimum)))
+        rounds.append(settle(after, left * ready, free, terms))
+        quantity = np.where(ready, rounds[1].quantity, left)
+    return {
+        "top_up": pl.Series(np.sum([each.top_up for each in rounds], 0).round(6)),
+        "cut": pl.Series(np.sum([each.cut for each in rounds], 0).round(6)),
+        "waiting": pl.Series(np.any([each.waiting for each in rounds], 0)),
+        "quantity": pl.Series(quantity.round(9) + 0.0),
     }
-    hold = pl.concat_str(
-        [pl.when(test).then(pl.lit(why)) for why, test in holds.items()], separator="; ", ignore_nulls=True
+
+
+@step("plan")
+def decisions(
+    morning: Morning,
+    plan_terms: pl.DataFrame,
+    order_dates: pl.DataFrame,
+    cover: pl.DataFrame,
+    proposals: pl.DataFrame,
+    manual: pl.DataFrame,
+    reviews: pl.DataFrame,
+    timeline: pl.DataFrame,
+    budget: float | None,
+) -> pl.DataFrame:
+    """For every series: what its policy proposed, what each rule made of that, and the reason in words."""
+    terms = ("replaced_by", "unit_cost", "order_cost", "pack_size", "min_order", "max_stock")
+    lines = order_dates.hstack(
+        [*plan_terms.select(terms), *cover.drop(KEY, "early_gap"), *proposals, *manual, *reviews]
     )
-    return item_terms.select(
-        *KEY,
-        "supplier",
-        policy=pl.Series(policy.tolist(), dtype=pl.String),
-        reorder_point=pl.Series(np.minimum(reorder, items["capacity"])),
-        order_up_to=pl.Series(np.minimum(np.maximum(up_to, reorder), items["capacity"])),
-        reviewed=((review == 1) | (waited >= (review - 0.5) * period.days).fill_null(True))
-        & (stock_lots.height > 0),
-        order_date=pl.lit(plan_date),
-        due_date=plan_date + pl.duration(days=lead),
-        covers_until=plan_date + pl.duration(days=lead + (review * period.days).round().cast(pl.Int64) - 1),
-        quantity=pl.Series(quantity.round(6) * item_terms["replaced_by"].is_null().to_numpy()),
-        counted=counted,
-        on_hand=pl.Series(now.state.on_hand),
-        on_order=pl.Series(now.position - now.state.on_hand + placed),
-        overdue=per_series(open_orders.filter("overdue"), count, pl.sum("quantity")),
-        expected_demand=pl.Series(now.outlook.over(span(items))[0]),
-        hold_reason=hold.replace("", None),
-    ).with_columns(quantity=pl.col("quantity") * pl.col("reviewed"), held=pl.col("hold_reason").is_not_null())
+    may_order = pl.col("reviewed") & ~pl.col("stopped") & pl.col("replaced_by").is_null()
+    lines = lines.with_columns(
+        may_order=may_order,
+        wanted=pl.coalesce("order_override", "proposed") * may_order,
+        expected_waste=pl.Series(_waste(morning)),
+    )
+    longest = TOP_UP_DAYS / Calendar.of(timeline).period.days
+    lines = lines.with_columns(**_settle(lines, morning, np.inf if budget is None else budget, longest))
+    sent = pl.col("quantity") * pl.col("hold_reason").is_null()
+    value = ((sent + pl.col("placed")) * pl.col("unit_cost")).sum().over("supplier")
+    below = pl.format("the known value is below the supplier's minimum of {}", money("min_order_value"))
+    lines = lines.with_columns(
+        pl.col("hold_reason").fill_null(
+            pl.when((sent > 0) & (value < pl.col("min_order_value") - 100 * CENT)).then(below)
+        ),
+        # A series that was put off is looked at again by the next plan, not a whole review period later.
+        deferred=(pl.col("wanted") > 0) & (pl.col("quantity") + pl.col("placed") == 0),
+    )
+    return lines.with_columns(reason=reason(), held=pl.col("hold_reason").is_not_null()).drop(
+        *terms, "open_ended", "may_order", "wanted"
+    )
+
+
+def _waste(morning: Morning) -> Floats:
+    """Of the smallest lot that can be bought, the units expected to expire, where that lot outlasts its life."""
+    items, outlook = morning.now.items, morning.now.outlook
+    lot = round_orders(items, morning.now.state, np.full(len(items), 1e-3))
+    lanes, waste = (
+        np.flatnonzero(lot > np.where(items["life"] > 0, outlook.over(items["life"])[0], np.inf)),
+        0 * lot,
+    )
+    sells = outlook.take(lanes).quantiles_over(items["life"][lanes], (np.arange(64) + 0.5) / 64)
+    waste[lanes] = (lot[lanes, None] - sells).clip(0).mean(1)
+    return waste
 
 
 @step("plan")
 def reorder_levels(decisions: pl.DataFrame) -> pl.DataFrame:
     """When stock on hand plus on order is below the reorder point, order up to the upper level."""
-    return decisions.select(*KEY, "reorder_point", "order_up_to", "policy")
+    return decisions.select(
+        *KEY, pl.col("reorder_point", "order_up_to") * ~pl.col("stopped"), "policy", "override"
+    )
 
 
 @step("plan")
-def orders(decisions: pl.DataFrame, item_terms: pl.DataFrame) -> pl.DataFrame:
+def orders(decisions: pl.DataFrame, plan_terms: pl.DataFrame) -> pl.DataFrame:
     """What to order on the plan date, and why. A line with a `hold_reason` rests on a guess."""
-
-    def units(value: str | pl.Expr) -> pl.Expr:
-        exact = pl.col(value) if isinstance(value, str) else value
-        return (exact.round(1) + 0.0).cast(pl.String).str.strip_suffix(".0")
-
-    def note(test: pl.Expr, text: str, *values: pl.Expr) -> pl.Expr:
-        return pl.when(test).then(pl.format(text, *values) if values else pl.lit(text))
-
-    supply = pl.col("on_hand") + pl.col("on_order") + pl.col("quantity")
-    reason = [
-        pl.format(
-            "{} on hand and {} on order, against {} expected to sell by {}. With this order the margin is {}.",
-            *(units("on_hand"), units("on_order"), units("expected_demand"), "covers_until"),
-            units(supply - pl.col("expected_demand")),
-        ),
-        note(pl.col("counted") < 0, "The stock count is negative ({}).", units("counted")),
-        note(pl.col("overdue") > 0, "{} on order are overdue.", units("overdue")),
-        note(
-            pl.col("pack_size") != 1,
-            "Packs of {}.",
-            pl.col("pack_size").cast(pl.String).str.strip_suffix(".0"),
-        ),
-        note(pl.col("quantity") <= pl.col("min_order"), "This is the minimum order."),
-        note(
-            supply + pl.col("pack_size").fill_null(1e-6) > pl.col("max_stock"),
-            "No more fits under max_stock.",
-        ),
-    ]
-    terms = item_terms.select("description", "unit_cost", "pack_size", "min_order", "max_stock")
     return (
-        decisions.hstack(terms)
+        decisions.hstack(plan_terms.select("description", "unit_cost"))
         .filter(pl.col("quantity") > 0)
+        .with_columns(value=(pl.col("quantity") * pl.col("unit_cost")).round(6))
         .select(
-            *(*KEY, "description", "supplier", "order_date", "due_date", "quantity"),
-            value=(pl.col("quantity") * pl.col("unit_cost")).round(6),
-            policy="policy",
-            reason=pl.concat_str(reason, separator=" ", ignore_nulls=True),
-            hold_reason="hold_reason",
-            covers_until="covers_until",
+            *(*KEY, "description", "supplier", "order_date", "due_date", "quantity", "unit_cost", "value"),
+            *("policy", "reason", "hold_reason", "covers_until", "override"),
         )
         .sort("supplier", *KEY, nulls_last=True)
     )

@@ -5,15 +5,9 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from restock.assets.keys import KEY, Calendar, counting, numbered, per_series
+from restock.assets.keys import KEY, Calendar, counting, numbered
 from restock.assets.step import step
-from restock.models.arrays import Floats, Ints
-from restock.models.inventory.items import Items
-from restock.models.inventory.simulator import State
-
-
-def days_from(day: date, column: str) -> pl.Expr:
-    return (pl.col(column) - day).dt.total_days()
+from restock.models.arrays import Array, Floats
 
 
 @step("plan")
@@ -79,7 +73,7 @@ def stock_lots(
 
 def _dated_by_receipts(lots: pl.DataFrame, arrivals: pl.DataFrame, shelf_life: pl.Series) -> pl.DataFrame:
     """Perishable stock with no expiry date is taken to be the latest receipts, as far as those go."""
-    life = pl.lit(shelf_life).gather(pl.col("row"))
+    life = of_row(shelf_life)
     undated = (
         lots.filter(pl.col("expiry_date").is_null() & life.is_not_null())
         .group_by("row")
@@ -100,7 +94,11 @@ def _dated_by_receipts(lots: pl.DataFrame, arrivals: pl.DataFrame, shelf_life: p
 
 @step("plan")
 def incoming(
-    item_terms: pl.DataFrame, open_orders: pl.DataFrame, timeline: pl.DataFrame, backdated: bool
+    item_terms: pl.DataFrame,
+    open_orders: pl.DataFrame,
+    order_dates: pl.DataFrame,
+    timeline: pl.DataFrame,
+    backdated: bool,
 ) -> pl.DataFrame:
     """Open orders, each with the date on which it is expected."""
     plan_date = Calendar.of(timeline).plan_date
@@ -108,25 +106,46 @@ def incoming(
     orders = counting(
         item_terms, (open_orders.clear() if backdated else open_orders).select(*KEY, *columns), "open_orders"
     )
-    lead = pl.lit(item_terms["lead_time_days"]).gather(pl.col("row")).ceil().cast(pl.Int64)
+    lead = of_row(item_terms["lead_time_days"]).ceil().cast(pl.Int64)
     due = pl.coalesce("due_date", pl.col("order_date") + pl.duration(days=lead))
     # What is overdue or undated is not on the shelf, and is taken to need half a lead time more.
     guess = plan_date + pl.duration(days=(lead // 2).clip(1))
     # An order due just when today's would be was placed today, even if it does not say so.
     today = pl.coalesce(
         pl.col("order_date") >= plan_date,
-        (pl.col("due_date") == plan_date + pl.duration(days=lead)) & (lead > 0),
-        False,
+        (pl.col("due_date") == of_row(order_dates["due_date"])) & (pl.col("due_date") > plan_date),
     )
+    # It may be confirmed a little later than asked, but a call-off for much later is not today's order.
+    cover = of_row(order_dates["covers_until"]) - plan_date + pl.duration(days=1)
+    soon = due - pl.col("order_date").fill_null(plan_date) <= cover * 2
     return (
-        orders.with_columns(
+        orders.filter(pl.col("quantity") > 0)
+        .with_columns(
             expected_date=pl.when(due >= plan_date).then(due).otherwise(guess),
+            estimated=(due < plan_date).fill_null(True),
             overdue=(due < plan_date).fill_null(False),
-            placed_today=today,
+            placed_today=(today & soon).fill_null(False),
         )
         .drop("item")
         .join(numbered(item_terms), on="row", maintain_order="left")
-        .select(*KEY, *columns, "expected_date", "overdue", "placed_today")
+        .select(*KEY, *columns, "expected_date", "estimated", "overdue", "placed_today")
+    )
+
+
+@step("plan")
+def bookings(
+    item_terms: pl.DataFrame, customer_orders: pl.DataFrame, timeline: pl.DataFrame, backdated: bool
+) -> pl.DataFrame:
+    """What customers have ordered, by series and due date."""
+    booked = counting(
+        item_terms, customer_orders.clear() if backdated else customer_orders, "customer_orders"
+    )
+    return (
+        booked.group_by("row", "due_date")
+        .agg(pl.sum("quantity"))
+        .join(numbered(item_terms), on="row")
+        .select(*KEY, "due_date", "quantity", overdue=pl.col("due_date") < Calendar.of(timeline).plan_date)
+        .sort(*KEY, "due_date")
     )
 
 
@@ -134,28 +153,11 @@ def with_rows(table: pl.DataFrame, item_terms: pl.DataFrame) -> pl.DataFrame:
     return table.join(numbered(item_terms), on=KEY, nulls_equal=True, maintain_order="left")
 
 
-def opening_state(items: Items, lots: pl.DataFrame, orders: pl.DataFrame, calendar: Calendar) -> State:
-    """The simulator's state, in periods that start on the plan date. Tables come `with_rows`."""
-    period, _, plan_date = calendar
-    lots = lots.filter((days_from(plan_date, "expiry_date") > 0).fill_null(True))
-    aged = pl.col("expiry_date").is_not_null() & (pl.lit(pl.Series(items["life"])).gather(pl.col("row")) > 0)
-    dated = lots.filter(aged & (pl.col("on_hand") > 0))
-    others = per_series(lots.filter(~(aged & (pl.col("on_hand") > 0))), len(items), pl.sum("on_hand"))
-    state = State.of(items, others.to_numpy(), int(np.ceil(items["lead"] + items["review"]).max()) + 10)
+def of_row(by_series: pl.Series | Array) -> pl.Expr:
+    """For a table that comes `with_rows`, the value of each row's series."""
+    return pl.lit(pl.Series(by_series)).gather(pl.col("row"))
 
-    def periods_until(table: pl.DataFrame, column: str) -> tuple[Ints, Floats]:
-        return table["row"].to_numpy(), period.position(table[column].to_numpy()) - period.position(plan_date)
 
-    rows, left = periods_until(dated, "expiry_date")
-    np.add.at(
-        state.stock,
-        (rows, (np.rint(left).astype(int) - 1).clip(0, items["life"][rows] - 1)),
-        dated["on_hand"].to_numpy(),
-    )
-    orders = orders.filter(~pl.col("placed_today"))
-    rows, wait = periods_until(orders, "expected_date")
-    # An item's deliveries come at one point of the period, so each order goes to the nearest such moment.
-    slots = np.floor(wait - items["lead"][rows] % 1 + 0.5).astype(int).clip(0, state.pipeline.shape[1] - 1)
-    np.add.at(state.pipeline, (rows, slots), orders["quantity"].to_numpy())
-    state.receive_due(items)
-    return state
+def periods_until(dates: pl.Series, calendar: Calendar) -> Floats:
+    position = calendar.period.position
+    return np.asarray((position(dates.to_numpy()) - position(calendar.plan_date)).round(9))

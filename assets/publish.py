@@ -7,19 +7,31 @@ from pathlib import Path
 
 import polars as pl
 
-from restock.assets import issued
+from restock.assets import exports, issued
 from restock.assets.database import connect
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sql import file_literal, literal
+from restock.assets.keys import describing
 from restock.assets.loading import REPORTS
 from restock.assets.step import step
+from restock.assets.what_if import WhatIf
 
 PUBLISHED = (
     *TABLES,
     *REPORTS,
     *("item_terms", "assumptions", "sku_classes", "diagnostics", "decomposition"),
     *("windows", "forecast_scores", "policy_scores", "learning_curves", "champions", "savings"),
-    *("forecasts", "stock_lots", "incoming", "decisions", "reorder_levels", "orders"),
+    *(
+        "forecasts",
+        "stock_lots",
+        "incoming",
+        "bookings",
+        "series_overrides",
+        "decisions",
+        "reorder_levels",
+        "orders",
+    ),
+    *("projection", "planned_orders", "cash_need", "projected_kpis", "exceptions", "tradeoff"),
 )
 Written = dict[str, tuple[int, int]]
 """The size and time of each file, by its path within the project."""
@@ -61,11 +73,6 @@ def write_warehouse(folder: Path, tables: Mapping[str, Path], lineage: pl.DataFr
         db.execute("CREATE TABLE w.lineage AS FROM made")
 
 
-def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    return frame.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))
-
-
 def _stamps(project: Path, paths: list[str]) -> Written:
     return {
         p: (stat.st_size, stat.st_mtime_ns)
@@ -75,7 +82,15 @@ def _stamps(project: Path, paths: list[str]) -> Written:
 
 
 @step("outputs")
-def plan_notes(timeline: pl.DataFrame, stale_data: bool, backdated: bool) -> list[str]:
+def plan_notes(
+    timeline: pl.DataFrame,
+    overrides: pl.DataFrame,
+    suppliers: pl.DataFrame,
+    item_terms: pl.DataFrame,
+    stale_data: bool,
+    backdated: bool,
+    what_if: WhatIf,
+) -> list[str]:
     """What a planner must know before sending any order."""
     given = timeline.row(0, named=True)
     if backdated:
@@ -87,7 +102,22 @@ def plan_notes(timeline: pl.DataFrame, stale_data: bool, backdated: bool) -> lis
         "There is no open_orders table, so nothing is taken to be on order.": given["stock_given"]
         and not given["open_orders_given"],
         f"The data is old: this plan is for {given['plan_date']}.": stale_data,
+        f"This plan is a what-if: {what_if}.": what_if != WhatIf(),
     }
+    lines = overrides.with_row_index("line")
+    unmatched = {
+        "These overrides match no planned item and location, and do nothing": lines.join(
+            describing(item_terms, lines), on="line", how="anti"
+        )["item"],
+        "These suppliers are named by no planned item, so their terms are not used": suppliers.join(
+            item_terms, on="supplier", how="anti"
+        )["supplier"],
+    }
+    for note, column in unmatched.items():
+        names = sorted(set(column))
+        notes[f"{note}: {', '.join(names[:5])}" + (f" and {len(names) - 5} more." if names[5:] else ".")] = (
+            bool(names)
+        )
     return [note for note, applies in notes.items() if applies]
 
 
@@ -99,20 +129,24 @@ def outputs(
     timeline: pl.DataFrame,
     orders: pl.DataFrame,
     decisions: pl.DataFrame,
+    reorder_levels: pl.DataFrame,
+    item_terms: pl.DataFrame,
     report: str,
     plan_notes: list[str],
     backdated: bool,
 ) -> Written:
-    """warehouse.duckdb, orders.csv, report.html, and this plan's entry in history/."""
+    """The warehouse, the report, the order files, the Odoo import, and this plan's entry in history/."""
     folder = folder_of(project, timeline, backdated)
     with publishing(folder) as stage:
         write_warehouse(stage, tables, lineage)
         sheet = orders.with_columns(note=pl.lit(" ".join(plan_notes) or None, pl.String))
-        _as_text(sheet).write_csv(stage / "orders.csv", float_scientific=False)
+        exports.write_csv(sheet, stage / "orders.csv")
+        exports.write_workbook(orders, plan_notes, timeline["plan_date"].item(), stage / "orders.xlsx")
+        exports.write_csv(exports.odoo_rules(reorder_levels, item_terms), stage / "odoo_reordering_rules.csv")
         (stage / "report.html").write_text(report, "utf-8")
-        if decisions["reviewed"].any():
+        if decisions["stock_known"].any():
             entry = stage / issued.file_of(timeline["plan_date"].item())
             entry.parent.mkdir(parents=True)
-            issued.write(decisions.filter("reviewed"), entry)
+            issued.write(decisions.filter(pl.col("reviewed") & ~pl.col("deferred")), entry)
         files = [folder / path.relative_to(stage) for path in stage.rglob("*") if path.is_file()]
     return _stamps(project, [str(path.relative_to(project)) for path in files])

@@ -55,6 +55,32 @@ def run(project: Path, select: tuple[str, ...], as_of: datetime | None, override
 
 
 @commands.command()
+@folder
+@click.argument("item")
+@click.option("--location", help="Only this location.")
+def explain(project: Path, item: str, location: str | None) -> None:
+    """Why ITEM is or is not ordered in the published plan, with its dated ledger."""
+    from restock.pipelines.explain import explain
+
+    explain(project, item, location)
+
+
+@commands.command()
+@folder
+@overrides
+def compare(project: Path, overrides: tuple[str, ...]) -> None:
+    """Show what other settings would do to stock, fill rate and cost. The plan is left as it is.
+
+    Try --set what_if.service_level=0.98, what_if.extra_lead_days=7, what_if.demand_factor=1.2 or budget=20000.
+    """
+    if not overrides:
+        raise InputError("Name a change to compare, such as --set what_if.service_level=0.98.")
+    from restock.pipelines.compare import compare
+
+    compare(project, overrides)
+
+
+@commands.command()
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
 @overrides
 def read(file: Path, overrides: tuple[str, ...]) -> None:

@@ -96,6 +96,8 @@ def _summary(builder: Builder, folder: Path) -> str:
         f"{count:,} more are held: {why}."
         for why, count in held["hold_reason"].value_counts().sort("hold_reason").rows()
     ]
+    if count := builder.load("exceptions").height:
+        lines.append(f"{count:,} exceptions need attention; the report ranks them.")
     if rejected := builder.load("rejected_rows").height:
         lines.append(f"{rejected:,} input rows were rejected; see rejected_rows.")
     lines += builder.load("plan_notes")

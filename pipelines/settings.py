@@ -13,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from restock.assets.errors import InputError
 from restock.assets.inputs.schemas import TABLES, check_default
 from restock.assets.inputs.settings import InputSettings
+from restock.assets.what_if import WhatIf
 from restock.models.forecasters import NAMES
 from restock.models.policies import HINDSIGHT, POLICIES
 
@@ -80,12 +81,19 @@ class Settings(Section):
     missing_stock: Literal["hold", "zero"] = Field(
         "hold", description='"hold" or "zero", for an item with no stock row.'
     )
+    budget: float | None = Field(
+        None,
+        ge=0,
+        description="The most that one plan's orders may cost. Default: no limit.",
+        examples=[50000],
+    )
     variability_cuts: tuple[float, float] = Field(
         (0.5, 1.0), description="The CVs between low, medium and high."
     )
     timezone: str = Field("UTC", description="Of the daily schedule, which runs at 05:00.")
     forecast: Forecast = Forecast()
     policy: Policy = Policy()
+    what_if: WhatIf = WhatIf()
     defaults: dict[str, Any] = Field(
         {},
         description="Any column of items, for rows that leave it blank.",

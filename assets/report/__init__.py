@@ -14,7 +14,8 @@ from restock.models.panel import Panel
 READS = (
     *("timeline", "input_files", "data_quality", "input_notes", "rejected_rows", "item_terms", "assumptions"),
     *("sku_classes", "diagnostics", "decomposition", "forecasts", "decisions", "orders"),
-    *("windows", "forecast_scores", "policy_scores", "learning_curves", "champions", "savings"),
+    *("windows", "forecast_scores", "policy_scores", "learning_curves", "champions", "savings", "tradeoff"),
+    *("series_overrides", "projection", "cash_need", "exceptions"),
 )
 
 
@@ -41,7 +42,7 @@ def report(
         "ensure_ascii": False,
         "allow_nan": False,
     }
-    grids = desk.lists(read) | _appendix(read, lineage)
+    grids = desk.order_lists(read) | desk.exception_lists(read) | _appendix(read, lineage)
     grids |= {"policies": proof.policies(read), "items": catalogue.listing(read)}
     classes = read["sku_classes"]
     return pages.get_template("report.html").render(
@@ -53,6 +54,7 @@ def report(
         windows={name: dates for name, *dates in read["windows"].rows()},
         totals=desk.totals(read),
         savings=proof.savings(read),
+        left_out=proof.left_out(read),
         matrices=[
             catalogue.matrix(classes, "abc", "variability"),
             catalogue.matrix(classes, "speed", "pattern"),
@@ -61,6 +63,8 @@ def report(
         data={
             "grids": grids,
             "league": proof.league(read),
+            "cash": read["cash_need"].with_columns(pl.col("date").cast(pl.String)).to_dict(as_series=False),
+            "tradeoff": proof.tradeoff(read),
             "curves": proof.curves(read),
             "details": catalogue.details(read, panel),
         },

@@ -71,6 +71,7 @@ def important(tables: Tables) -> pl.DataFrame:
     """The series that get charts: in turn, those at the top of each list that the page shows."""
     lists = [
         tables["orders"].sort("value", "quantity", descending=True, nulls_last=True, maintain_order=True),
+        tables["exceptions"],
         tables["sku_classes"].sort("yearly_value", descending=True, maintain_order=True),
     ]
     ranked = pl.concat(each.select(KEY).with_row_index("rank") for each in lists).sort(
@@ -95,6 +96,7 @@ def details(tables: Tables, panel: Panel) -> dict[str, Any]:
     parts = {
         "history": (history, ["sold"]),
         "forecast": (tables["forecasts"], ["mean", "q05", "q25", "q75", "q95"]),
+        "stock": (tables["projection"], ["expected_stock", "stock_q05", "stock_q95", "stockout_probability"]),
         "parts": (
             tables["decomposition"].filter(pl.col("date") >= dates[0].item()),
             ["trend", "season", "residual"],
@@ -115,7 +117,7 @@ def details(tables: Tables, panel: Panel) -> dict[str, Any]:
         axes[name] = axis["date"].cast(pl.String).to_list()
     models = tables["forecasts"].join(chosen, on=KEY, how="semi", nulls_equal=True).group_by(KEY)
     series = join(models.agg(pl.col("model").unique(maintain_order=True).str.join(", ")))
-    series = join(tables["decisions"].select(*KEY, "policy"))
+    series = join(tables["decisions"].select(*KEY, "policy", "reason"))
     series = join(tables["diagnostics"].select(*KEY, pl.col("^.*_strength$").round(2), "stationary"))
     scores = tables["policy_scores"].join(chosen, on=KEY, how="semi", nulls_equal=True)
     columns_of_scores = {"item": "", "location": "", "policy": "Policy", "profit": MONEY["profit"], **SERVICE}

@@ -60,6 +60,16 @@ def savings(tables: Tables) -> list[dict[str, Any]]:
     return found
 
 
+def left_out(tables: Tables) -> int:
+    """Series that the policy table counts and the saving does not, as their history is too short."""
+    return int(tables["policy_scores"]["chosen"].sum()) - int(tables["savings"]["items"].sum())
+
+
+def tradeoff(tables: Tables) -> list[dict[str, Any]]:
+    points = tables["tradeoff"].with_columns(label=pl.col("point").replace(BASELINES))
+    return points.to_dicts() if points["fill_rate"].is_not_null().any() else []
+
+
 def league(tables: Tables) -> dict[str, Grid]:
     """The forecasters within each class, the cheapest first."""
     chosen = tables["champions"].with_columns(pl.col("class").str.strip_suffix("/service"))

@@ -20,6 +20,7 @@ def source_of(asset: str, tables: Tables, lineage: pl.DataFrame) -> dict[str, An
         "forecast_scores": list(tables["forecast_scores"]["model"]),
         "policy_scores": [*forecasters, *tables["policy_scores"]["policy"]],
         "learning_curves": [*forecasters, *tables["learning_curves"]["policy"]],
+        "tradeoff": [*forecasters, "min_max", *policies],
         "savings": [*forecasters, *policies, *tables["savings"]["baseline"]],
     }.get(asset, [*forecasters, *policies])
     return {

@@ -53,6 +53,37 @@ function showCurves() {
   }
 }
 
+function showCash() {
+  const parts = [["open_orders", "Open orders", GREY, ""], ["todays_orders", "Today's orders", BLUE, "x"], ["later_orders", "Later orders", "#a9c9e6", "/"]];
+  const bars = parts.map(([key, name, color, shape]) => ({
+    type: "bar", name, x: data.cash.date, y: data.cash[key], hovertemplate: "%{y:,.0f}",
+    marker: { color, pattern: { shape, solidity: 0.15, fillmode: "overlay" } },
+  }));
+  plot(byId("cash-chart"), bars, { barmode: "stack", hovermode: "x unified", xaxis: axis("", { type: "date" }), yaxis: axis("Value") });
+}
+
+function showTradeoff() {
+  const curve = data.tradeoff.filter((row) => row.point === "curve");
+  const hovertemplate = "%{x:,.0f}, %{y:.1%}";
+  const traces = [line("Min/max from the forecast", curve.map((row) => row.stock), curve.map((row) => row.fill_rate), GREY, "solid", { mode: "lines+markers", hovertemplate })];
+  const shapes = [];
+  for (const { point, label, stock, fill_rate } of data.tradeoff.filter((row) => row.point !== "curve")) {
+    const plan = point === "plan", size = NUMBERS.whole(stock);
+    if (point === "today") {
+      const style = { type: "line", yref: "paper", y0: 0, y1: 1, line: { color: INK, dash: "dot", width: 1.5 } };
+      shapes.push({ ...style, x0: stock, x1: stock, showlegend: true, name: `Stock today: ${size}` });
+    } else {
+      traces.push({
+        name: `${plan ? "The plan" : label[0].toUpperCase() + label.slice(1)}: ${size} at ${NUMBERS.percent(fill_rate)}`,
+        x: [stock], y: [fill_rate], mode: "markers", hovertemplate,
+        marker: { size: 15, color: plan ? BLUE : ORANGE, symbol: plan ? "star" : "square" },
+      });
+    }
+  }
+  const title = curve[0].measure === "value" ? "Average stock value" : "Average units in stock";
+  plot(byId("tradeoff-chart"), traces, { shapes, xaxis: axis(title), yaxis: axis("Fill rate", { tickformat: ".1~%" }) });
+}
+
 function rowsOf(grid, item, location) {
   const at = place(grid, "item");
   return grid.rows.filter((row) => row[at] === item && field(grid, row, "location") === location);
@@ -71,9 +102,10 @@ function openItem(item, location) {
     .filter(([, text]) => text);
   body.replaceChildren(el("dl", {}, ...facts.map(([label, text]) => el("div", {}, el("dt", {}, label), el("dd", {}, text)))));
   const say = (label, text) => text && body.append(el("p", {}, el("b", {}, `${label}: `), text));
-  const { orders, held } = data.grids;
+  const { orders, held, exceptions } = data.grids;
   rowsOf(held, item, location).forEach((each) => say("Held", field(held, each, "hold_reason")));
-  rowsOf(orders, item, location).forEach((each) => say("Order", field(orders, each, "reason")));
+  say("Why", detail?.reason ?? rowsOf(orders, item, location).map((each) => field(orders, each, "reason"))[0]);
+  rowsOf(exceptions, item, location).forEach((each) => say(field(exceptions, each, "kind"), field(exceptions, each, "message")));
   byId("item").showModal();
   byId("item").scrollTop = 0;
   if (detail) return drawItem(body, detail);
@@ -81,27 +113,37 @@ function openItem(item, location) {
 }
 
 function drawItem(body, detail) {
-  const { dates, scores } = data.details, { history, forecast, parts } = detail;
+  const { dates, scores } = data.details, { history, forecast, stock, parts } = detail;
   const section = (title, hint) => {
     body.append(el("h3", {}, title), ...(hint ? [el("p", { className: "hint" }, hint)] : []));
     return chartIn(body, title);
   };
-  const overTime = { xaxis: axis("", { type: "date" }), hovermode: "x unified" };
-  const units = axis("Units", { rangemode: "tozero" });
+  const overTime = () => ({ xaxis: axis("", { type: "date" }), hovermode: "x unified" });
 
   plot(section("Demand and forecast", "Gaps are periods out of stock or before launch."), [
     line("Sold", dates.history, history.sold, INK),
     ...band("90% range", dates.forecast, forecast.q05, forecast.q95, 0.15),
     ...band("50% range", dates.forecast, forecast.q25, forecast.q75, 0.3),
     line("Forecast", dates.forecast, forecast.mean, BLUE, "dash"),
-  ], { ...overTime, yaxis: units });
+  ], { ...overTime(), yaxis: axis("Units", { rangemode: "tozero" }) });
+
+  if (stock) {
+    plot(section("Projected stock", "At the end of each period, with today's order and those that would follow."), [
+      ...band("90% range", dates.stock, stock.stock_q05, stock.stock_q95, 0.15),
+      line("Expected stock", dates.stock, stock.expected_stock, BLUE),
+      line("Chance of a stock-out (right)", dates.stock, stock.stockout_probability, ORANGE, "dot", { yaxis: "y2" }),
+    ], {
+      ...overTime(), yaxis: axis("Units", { rangemode: "tozero" }),
+      yaxis2: axis("", { overlaying: "y", side: "right", range: [0, 1.02], tickformat: ".0%", tickmode: "auto", showgrid: false }),
+    });
+  }
 
   if (parts) {
     const verdict = detail.stationary ? "call it stationary" : "do not both call it stationary";
     const hint = `Strength of trend ${detail.trend_strength}, of season ${detail.season_strength} (0 to 1). The ADF and KPSS tests ${verdict}.`;
     const names = ["Trend", "Season", "Residual"];
     plot(section("Decomposition", hint), names.map((name, k) => line(name, dates.parts, parts[name.toLowerCase()], BLUE, "solid", { yaxis: `y${k + 1}` })), {
-      ...overTime, showlegend: false, grid: { rows: 3, columns: 1 }, margin: { l: 60, r: 20, t: 5, b: 30 },
+      ...overTime(), showlegend: false, grid: { rows: 3, columns: 1 }, margin: { l: 60, r: 20, t: 5, b: 30 },
       ...Object.fromEntries(names.map((name, k) => [`yaxis${k + 1}`, axis(name)])),
     });
   }
@@ -114,5 +156,7 @@ function drawItem(body, detail) {
 }
 
 byId("league-class").onchange = showLeague;
+if (data.cash.date.length) showCash();
+if (data.tradeoff.length) showTradeoff();
 showLeague();
 showCurves();

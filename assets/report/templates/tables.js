@@ -22,6 +22,8 @@ const place = (grid, key) => grid.columns.findIndex((column) => column.key === k
 const field = (grid, row, key) => row[place(grid, key)] ?? null;
 const collate = new Intl.Collator("en", { numeric: true }).compare;
 
+const unbroken = (text) => text.split(/(\d{4}-\d\d-\d\d)/).map((part, k) => (k % 2 ? el("time", {}, part) : part));
+
 function cell(grid, row, column, value) {
   const open = {
     item: () => openItem(value, field(grid, row, "location")),
@@ -30,7 +32,7 @@ function cell(grid, row, column, value) {
   }[column.kind];
   const text = written(column, value);
   const className = column.kind in NUMBERS ? "n" : column.kind;
-  return el("td", { className }, open ? el("button", { className: "link", onclick: open }, text) : text);
+  return el("td", { className }, open ? el("button", { className: "link", onclick: open }, text) : el("span", {}, ...unbroken(text)));
 }
 
 // Draws `grid` in `holder`, and returns what narrows it to one value and what lengthens it for print.
@@ -56,9 +58,10 @@ function showTable(holder, grid, page = Infinity, searchable = false) {
     body.replaceChildren(...visible.map((row) => el("tr", {}, ...grid.columns.map((column, k) => cell(grid, row, column, row[k])))));
     const more = found.length > visible.length;
     foot.replaceChildren(found.length ? `${NUMBERS.whole(visible.length)} of ${NUMBERS.whole(found.length)}` : "No match");
+    if (grid.total > rows.length) foot.append(` in this page, which holds the top ${NUMBERS.whole(rows.length)} of ${NUMBERS.whole(grid.total)}`);
     if (chosen) foot.append(`, only ${chosen.value}`, el("button", { onclick: () => narrow(null) }, "Show the others too"));
     if (more) foot.append(el("button", { onclick: () => ((shown += 100), draw()) }, "Show more"));
-    foot.hidden = !more && found.length === rows.length;
+    foot.hidden = !more && found.length === (grid.total ?? rows.length);
   }
 
   const heads = grid.columns.map((column, k) => {

@@ -1,0 +1,56 @@
+"""The planner's own word on a forecast, an order or a stop, and the dates on which each holds."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from restock.assets.errors import InputError
+from restock.assets.keys import KEY, counting, describing, numbered
+from restock.assets.step import step
+from restock.models.arrays import Array, Floats
+
+
+@step("plan")
+def series_overrides(overrides: pl.DataFrame, series: pl.DataFrame, backdated: bool) -> pl.DataFrame:
+    """Each override by series. Where two overlap, the one that starts later holds."""
+    faults = {
+        "has no value. Give the units": (pl.col("kind") != "stop") & pl.col("value").is_null(),
+        "has its to_date before its from_date. Swap them": pl.col("to_date") < pl.col("from_date"),
+        "is given twice from the same date, with different values. Keep one": (pl.col("kind") != "stop")
+        & (pl.col("value").n_unique().over(*KEY, "kind", "from_date") > 1),
+    }
+    for fault, test in faults.items():
+        for kind, item in overrides.filter(test).select("kind", "item").head(1).rows():
+            raise InputError(f"overrides: the {kind} override of item {item!r} {fault}.")
+    given, stop = overrides.clear() if backdated else overrides, pl.col("kind") == "stop"
+    rows = [
+        describing(series, given.filter(stop)).drop("general"),
+        counting(series, given.filter(~stop), "overrides"),
+    ]
+    return (
+        pl.concat(rows)
+        .drop("item")
+        .join(numbered(series), on="row")
+        .select("row", *KEY, "kind", "value", "from_date", "to_date", "note")
+        .sort("row", "kind", "from_date", "to_date", "value", "note")
+    )
+
+
+def overlaps(first: date | pl.Expr, last: date | pl.Expr) -> pl.Expr:
+    """Whether an override holds on any day from `first` to `last`. A blank date leaves that end open."""
+    return (pl.col("from_date") <= last).fill_null(True) & (pl.col("to_date") >= first).fill_null(True)
+
+
+def by_period(series_overrides: pl.DataFrame, kind: str, count: int, starts: Array) -> Floats:
+    """(series, period): the value that holds on any day of the periods between `starts`, or NaN."""
+    periods = pl.DataFrame({"first": starts[:-1], "last": starts[1:] - 1}).with_row_index("step")
+    cells = (
+        series_overrides.filter(pl.col("kind") == kind)
+        .join(periods, how="cross", maintain_order="left_right")
+        .filter(overlaps(pl.col("first"), pl.col("last")))
+        .unique(["row", "step"], keep="last")
+    )
+    values = np.full((count, periods.height), np.nan)
+    values[cells["row"].to_numpy(), cells["step"].to_numpy()] = cells["value"].fill_null(0).to_numpy()
+    return values

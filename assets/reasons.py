@@ -1,0 +1,149 @@
+"""Why each series is or is not ordered, in a planner's words. The numbers in a reason add up."""
+
+import polars as pl
+
+col = pl.col
+
+
+def units(value: str | pl.Expr, decimals: int = 1) -> pl.Expr:
+    exact = col(value) if isinstance(value, str) else value
+    text = (exact.cast(pl.Float64).round(decimals) + 0.0).cast(pl.String).str.strip_suffix(".0")
+    return text.replace("-0", "0")
+
+
+def money(value: str | pl.Expr) -> pl.Expr:
+    return units(value, 2)
+
+
+def when(test: pl.Expr, text: str, *values: str | pl.Expr) -> pl.Expr:
+    return pl.when(test).then(pl.format(text, *values) if values else pl.lit(text))
+
+
+def _position() -> list[pl.Expr]:
+    later, counted = col("on_order") - col("in_time") - col("placed"), col("counted")
+    stock = (
+        pl.when(counted.is_null())
+        .then(pl.lit("No stock count"))
+        .otherwise(pl.format("{} on hand", units("on_hand")))
+    )
+    return [
+        pl.format(
+            "{} and {} on order, against {} expected to sell by {}.",
+            *(stock, units("in_time"), units("expected_demand"), "covers_until"),
+        ),
+        when(col("booked") > 0, "Customers have booked {} of that.", units("booked")),
+        when(col("backlog") > 0, "{} more are overdue to customers.", units("backlog")),
+        when(counted < 0, "The stock count is negative ({}).", units(counted)),
+        when(
+            counted - col("on_hand") > 0.05,
+            "{} more in stock expire unsold.",
+            units(counted - col("on_hand")),
+        ),
+        when(col("overdue") > 0, "{} on order are overdue.", units("overdue")),
+        when(later > 1e-6, "{} more on order come too late to count.", units(later)),
+        when(col("rescheduled"), "The dates follow the supplier's order days and closures."),
+    ]
+
+
+def _proposal() -> list[pl.Expr]:
+    need, proposed = col("need"), col("proposed")
+    spare = col("on_hand") + col("in_time") - col("backlog") - col("expected_demand")
+    margin = spare + col("missed") + need
+    # With a cost per order, what lies above the reorder point is there to make the order last.
+    batch = (
+        (margin - (col("reorder_point") - col("expected_demand")).clip(0)).clip(0, need)
+        * (col("order_cost") > 0)
+    ).fill_null(0)
+    lasting = when(batch >= 0.05, " and {} to spread the order cost", units(batch)).fill_null("")
+    raised, capped = proposed > need + 0.05, (proposed < need - 1e-4) & col("max_stock").is_not_null()
+    lot = pl.coalesce(
+        when(need < col("min_order"), " (the minimum order is {})", units("min_order", 4)),
+        when(col("pack_size") != 1, " (packs of {})", units("pack_size", 4)),
+        pl.lit(""),
+    )
+    return [
+        when(
+            (need > 0) & (col("missed") >= 0.05),
+            "{} will be missed before this order arrives.",
+            units("missed"),
+        ),
+        when(
+            need > 0,
+            "With a safety margin of {}{}, the need is {}.",
+            units(margin - batch),
+            lasting,
+            units(need.clip(0.1)),
+        ),
+        when(raised, "Rounded up to {}{}.", units(proposed, 4), lot),
+        when(
+            capped & (proposed > 0),
+            "Cut to {}, as no more fits under max_stock of {}.",
+            units(proposed, 4),
+            units("max_stock"),
+        ),
+        when(
+            capped & (proposed == 0),
+            "The smallest order does not fit under max_stock of {}.",
+            units("max_stock"),
+        ),
+        when((need <= 0) & (spare >= 0), "That leaves a margin of {}, so no order is needed.", units(spare)),
+        when(
+            (need <= 0) & (spare < 0),
+            "The {} policy orders nothing: more stock would cost more than it saves.",
+            "policy",
+        ),
+        when(
+            (need > 0) & (col("expected_waste") > 0),
+            "The smallest order is more than sells before expiry: expect to waste {}.",
+            units("expected_waste"),
+        ),
+    ]
+
+
+def _rules() -> list[pl.Expr]:
+    fixed, packs = col("order_override"), col("order_override") / col("pack_size")
+    odd = ((packs - packs.round()).abs() > 1e-6) | (fixed < col("min_order"))
+    full = col("on_hand") + col("on_order") - col("placed") + fixed > col("max_stock")
+    return [
+        when(fixed.is_not_null(), "Override: order {}.", units(fixed, 4)),
+        when((fixed > 0) & (odd | full), "That breaks the pack size, minimum order or max_stock."),
+        when(
+            col("top_up") > 0,
+            "Topped up by {} to reach the supplier's minimum of {}.",
+            units("top_up", 4),
+            money("min_order_value"),
+        ),
+        when(
+            col("waiting"),
+            "Waits, as the supplier's minimum of {} is not yet worth reaching.",
+            money("min_order_value"),
+        ),
+        when(col("cut") > 0, "The budget cuts {}, as other units return more.", units("cut", 4)),
+        when(col("placed") > 0, "{} were already ordered today.", units("placed", 4)),
+    ]
+
+
+def _joined(parts: list[pl.Expr]) -> pl.Expr:
+    return pl.concat_str(parts, separator=" ", ignore_nulls=True).replace("", None)
+
+
+def reason() -> pl.Expr:
+    """For the columns of `decisions`."""
+    barred = pl.coalesce(
+        when(col("stopped"), "Override: orders are stopped."),
+        when(col("replaced_by").is_not_null(), "Not ordered, as {} replaces it.", "replaced_by"),
+        when(~col("order_day"), "Not ordered today: the supplier next takes orders on {}.", "order_date"),
+        when(~col("reviewed"), "Not ordered today: its next review is on {}.", "next_review"),
+    )
+    parts = [
+        *_position(),
+        when(col("override").str.contains("forecast"), "Override: the forecast is the planner's."),
+        pl.coalesce(barred, _joined(_proposal() + _rules())),
+        when(col("override_note").is_not_null(), "Note: {}", "override_note"),
+    ]
+    unknown = pl.format(
+        "The stock is not known, so there is no order. {} are expected to sell by {}.",
+        units("expected_demand"),
+        "covers_until",
+    )
+    return pl.when("stock_known").then(_joined(parts)).otherwise(unknown)

@@ -1,0 +1,181 @@
+"""What the policies see on the plan date: the simulator's state, and the demand that is forecast or booked."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from restock.assets.keys import KEY, Calendar, per_series
+from restock.assets.position import of_row, periods_until, with_rows
+from restock.assets.step import step
+from restock.models.arrays import Floats, Ints
+from restock.models.cycles import Cycles
+from restock.models.inventory.items import Items, span
+from restock.models.inventory.levels import with_shadow_prices
+from restock.models.inventory.scenario import Situation
+from restock.models.inventory.simulator import State
+from restock.models.outlook import Outlook
+
+
+@dataclass(frozen=True)
+class Morning:
+    now: Situation
+    """Without the orders placed on the plan date, so that a second run decides as the first did."""
+    placed: Situation
+    """With them."""
+    booked: Floats
+    """(series, step): the part of the outlook's mean that customers have ordered."""
+
+    def reserved(self) -> tuple[Situation, Floats]:
+        """The situation once customers' orders due before the next delivery are served, and what is left owing.
+
+        A policy takes demand that it cannot meet in time to be lost, but a booked order waits.
+        """
+        items, state, outlook = (
+            self.now.items,
+            self.now.state.take(np.arange(len(self.booked))),
+            self.now.outlook,
+        )
+        lost_sales = ~items["backorders"]
+        early = self.booked * (np.arange(self.booked.shape[1]) < items["lead"][:, None]) * lost_sales[:, None]
+        owed = _take(state.stock, early.sum(1) + state.backlog * lost_sales)
+        owed = _take(state.pipeline, owed, np.floor(items["lead"]))
+        state.backlog[lost_sales] = 0
+        outlook = replace(outlook, mean=(outlook.mean - early).clip(0).astype(np.float32))
+        return replace(self.now, state=state, outlook=outlook), owed
+
+
+def sendable(now: Situation) -> Situation:
+    """Goods with no pack are ordered in hundredths, or finer where less than one sells in a period."""
+    items, rate = now.items.copy(), now.outlook.rate
+    grain = 10 ** (np.floor(np.log10(np.where(rate > 0, rate, 1).clip(1e-4, 1))) - 2)
+    items["pack"] = np.where(items["pack"] > 0, items["pack"], grain)
+    return replace(now, items=items)
+
+
+def _take(units: Floats, wanted: Floats, last: Floats | None = None) -> Floats:
+    """Take `wanted` from each row's first columns, up to column `last`, in place. Returns what is missing."""
+    there = units if last is None else units * (np.arange(units.shape[1]) <= last[:, None])
+    taken = (wanted[:, None] - (there.cumsum(1) - there)).clip(0, there)
+    units -= taken
+    return np.asarray((wanted - taken.sum(1)).round(9))
+
+
+def arrival_slots(items: Items, orders: pl.DataFrame, calendar: Calendar) -> Ints:
+    """An item's deliveries come at one point of the period, so each order goes to the nearest such moment."""
+    late = items["lead"][orders["row"].to_numpy()] % 1
+    slots = np.floor(periods_until(orders["expected_date"], calendar) - late + 0.5).astype(int)
+    # An order whose date is a guess is never on the shelf this morning.
+    return np.asarray(np.maximum(slots, orders["estimated"].to_numpy() & (late == 0)))
+
+
+def _shelf(items: Items, lots: pl.DataFrame, calendar: Calendar, slots: int) -> State:
+    life = of_row(items["life"])
+    # The simulator ages only goods with a shelf life. Of other lots that expire within today's cover,
+    # what will not sell in time is left out.
+    lots = lots.filter((pl.col("expiry_date") > calendar.plan_date).fill_null(True)).with_columns(
+        pl.col("on_hand") - pl.col("unsold") * ((life == 0) & (pl.col("left") < of_row(span(items)))),
+        aged=pl.col("expiry_date").is_not_null() & (life > 0) & (pl.col("on_hand") > 0),
+    )
+    state = State.of(
+        items, per_series(lots.filter(~pl.col("aged")), len(items), pl.sum("on_hand")).to_numpy(), slots
+    )
+    dated = lots.filter("aged")
+    rows, left = dated["row"].to_numpy(), np.rint(dated["left"].to_numpy()).astype(int)
+    np.add.at(state.stock, (rows, (left - 1).clip(0, items["life"][rows] - 1)), dated["on_hand"].to_numpy())
+    return state
+
+
+def _with_orders(items: Items, shelf: State, orders: pl.DataFrame, calendar: Calendar) -> State:
+    state = shelf.take(np.arange(len(items)))
+    slots = arrival_slots(items, orders, calendar).clip(max=state.pipeline.shape[1] - 1)
+    np.add.at(state.pipeline, (orders["row"].to_numpy(), slots), orders["quantity"].to_numpy())
+    state.receive_due(items)
+    return state
+
+
+def _unsold(lots: pl.DataFrame, outlook: Outlook, items: Items, calendar: Calendar) -> pl.DataFrame:
+    """Each lot's periods left, and its units that will not sell before then, the oldest selling first."""
+    lots = lots.sort("row", "expiry_date", nulls_last=True)
+    rows, dated = lots["row"].to_numpy(), lots["expiry_date"].is_not_null().to_numpy()
+    left = periods_until(lots["expiry_date"].fill_null(calendar.plan_date), calendar)
+    left = np.where(dated, left, (items["life"][rows] + 1) // 2).clip(0, 1000)
+    sells = np.where(dated | (items["life"][rows] > 0), outlook.take(rows).over(left)[0], np.inf)
+    surplus = (pl.col("on_hand").clip(0).cum_sum().over("row") - pl.Series(sells)).clip(0)
+    lots = lots.with_columns(left=left, surplus=surplus).with_columns(pl.col("surplus").cum_max().over("row"))
+    return lots.with_columns(unsold=pl.col("surplus") - pl.col("surplus").shift(fill_value=0).over("row"))
+
+
+@step(
+    "plan",
+    {
+        "morning": "What the policies see on the plan date: costs, stock, open orders and the outlook",
+        "cover": "For each series, the supply and the demand until the order after today's can arrive",
+    },
+)
+def plan_date_position(
+    agreed_outlook: Outlook,
+    plan_items: Items,
+    cycles: Cycles,
+    series: pl.DataFrame,
+    stock_lots: pl.DataFrame,
+    incoming: pl.DataFrame,
+    bookings: pl.DataFrame,
+    timeline: pl.DataFrame,
+) -> dict[str, object]:
+    calendar, items, count = Calendar.of(timeline), cycles.at(0, plan_items).items, series.height
+    orders, booked = with_rows(incoming, series), with_rows(bookings, series)
+    outlook = agreed_outlook.from_within(float(calendar.period.position(calendar.plan_date) % 1))
+    by_step, ahead = np.zeros((count, outlook.mean.shape[1] + 1)), booked.filter(~pl.col("overdue"))
+    steps = periods_until(ahead["due_date"], calendar).astype(int).clip(max=outlook.mean.shape[1])
+    np.add.at(by_step, (ahead["row"].to_numpy(), steps), ahead["quantity"].to_numpy())
+    # The last step stands for all later ones, so a booking in it would repeat for ever.
+    if by_step[:, -2].any():
+        longer = {
+            name: np.pad(getattr(outlook, name), ((0, 0), (0, 1)), "edge")
+            for name in ("mean", "noise", "drift")
+        }
+        outlook, by_step[:, -1] = replace(outlook, **longer), 0
+    by_step = by_step[:, : outlook.mean.shape[1]]
+    outlook = replace(outlook, mean=np.maximum(outlook.mean, by_step).astype(np.float32))
+
+    lots = _unsold(with_rows(stock_lots, series), outlook, items, calendar)
+    # The last slot holds every later order, so it lies beyond all that is planned or projected.
+    shelf = _shelf(items, lots, calendar, max(int(span(items).max()), outlook.mean.shape[1]) + 2)
+    on_hand = shelf.on_hand
+    backlog = per_series(booked.filter("overdue"), count, pl.sum("quantity")).to_numpy()
+    shelf.backlog[:] += _take(shelf.stock, backlog)
+    items = with_shadow_prices(items, outlook)
+    now, placed = (
+        Situation(
+            int(calendar.period.index(calendar.plan_date)),
+            items,
+            _with_orders(items, shelf, rows, calendar),
+            outlook,
+        )
+        for rows in (orders.filter(~pl.col("placed_today")), orders)
+    )
+    in_time = now.position - on_hand + backlog
+    early = now.state.pipeline * (np.arange(now.state.pipeline.shape[1]) <= np.floor(items["lead"])[:, None])
+    cover = series.select(
+        *KEY,
+        counted=per_series(lots, count, pl.sum("on_hand"), None),
+        on_hand=on_hand,
+        expiring=per_series(lots, count, pl.sum("unsold")),
+        on_order=per_series(orders, count, pl.sum("quantity")),
+        in_time=in_time.round(9),
+        overdue=per_series(orders.filter("overdue"), count, pl.sum("quantity")),
+        placed=per_series(orders.filter("placed_today"), count, pl.sum("quantity")),
+        backlog=backlog,
+        booked=(by_step * (np.arange(by_step.shape[1]) < span(items)[:, None])).sum(1),
+        expected_demand=outlook.over(span(items))[0],
+        early_gap=(outlook.over(items["lead"])[0] - now.state.on_hand - early.sum(1)).clip(0)
+        * ~items["backorders"],
+    )
+    return {"morning": Morning(now, placed, by_step), "cover": cover}
+
+
+@step("plan")
+def situation(morning: Morning) -> Situation:
+    """The plan date's costs, stock and outlook alone, from which a Gymnasium environment starts."""
+    return morning.now
