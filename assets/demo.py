@@ -1,6 +1,6 @@
 """The demo firm: a generated hardware and garden wholesaler that has ordered by min/max for three years."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -117,7 +117,7 @@ def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
     )
     waiting = pl.col("due_date") >= dates[past].item()
     price = (items["price"].to_numpy()[:, None] * np.where(promoted, 0.85, 1)).round(2)
-    return {
+    tables = {
         "demand": long(ledger[SOLD] > 0, quantity=ledger[SOLD].astype(int)),
         "stockouts": long(ledger[SHORT] > 0),
         "items": items.drop("rate", "peak", "swing").with_columns(
@@ -135,6 +135,48 @@ def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
         ),
         "prices": long((price != np.roll(price, 1, 1)) | (np.arange(len(dates)) == WARM_UP), price=price),
         "events": long(promoted).with_columns(name=pl.lit("Trade flyer")),
+    }
+    return tables | _this_week(tables, dates[past].item())
+
+
+def _this_week(tables: dict[str, pl.DataFrame], monday: date) -> dict[str, pl.DataFrame]:
+    """Suppliers' terms, a few trade orders, a late delivery and the planner's overrides."""
+
+    def day(days: int) -> date:
+        return monday + timedelta(days)
+
+    best = tables["demand"].tail(2000).group_by("item").agg(pl.mean("quantity").ceil().cast(int))
+    first, second, third, fourth = best.sort("quantity", "item", descending=True).head(4).rows()
+    late = {
+        "order_id": "PO-4099",
+        "item": "TOO-101",
+        "quantity": 6,
+        "due_date": day(-7),
+        "order_date": day(-49),
+    }
+    suppliers = [
+        ("Electrical Wholesale", 1000, None, None, None),
+        ("Fastener Works", 750, "Tue, Thu", None, None),
+        ("Garden Imports", 2500, None, None, None),
+        ("Paint Factory", 1500, "Wed", None, None),
+        ("Tool Importers", 5000, None, day(49), day(62)),
+    ]
+    booked = [(first[0], 3 * first[1], day(16)), (second[0], 2 * second[1], day(9)), (third[0], 12, day(-3))]
+    overrides = [
+        (fourth[0], "forecast", 4 * fourth[1], day(14), day(27), "Trade fair"),
+        ("PAI-105", "stop", None, None, None, "Being discontinued"),
+    ]
+    return {
+        "open_orders": pl.concat([pl.DataFrame([late]), tables["open_orders"]]),
+        "suppliers": pl.DataFrame(
+            suppliers,
+            ["supplier", "min_order_value", "order_weekdays", "closed_from", "closed_to"],
+            orient="row",
+        ),
+        "customer_orders": pl.DataFrame(booked, ["item", "quantity", "due_date"], orient="row"),
+        "overrides": pl.DataFrame(
+            overrides, ["item", "kind", "value", "from_date", "to_date", "note"], orient="row"
+        ),
     }
 
 

@@ -345,6 +345,42 @@ TABLES: dict[str, Table] = {
         synonyms="goods receipts",
         hints=(REFERENCE, UNIT),
     ),
+    "suppliers": Table(
+        "Each supplier's terms; one with several closures has a row for each",
+        (
+            replace(SUPPLIER, required=True),
+            _amount(
+                "min_order_value", "Smallest order, at cost", "minimum order value, min order amount, mov"
+            ),
+            Column("order_weekdays", "text", "Days on which it takes orders, such as Mon, Thu", "order days"),
+            Column("closed_from", "date", "First day of a closure"),
+            Column("closed_to", "date", "Last day of a closure", "closed until"),
+        ),
+        key=("supplier", "closed_from"),
+        synonyms="supplier, vendors",
+        strict=True,
+    ),
+    "overrides": Table(
+        "The planner's own forecasts, order quantities and stops",
+        (
+            ITEM,
+            LOCATION,
+            Column(
+                "kind",
+                "text",
+                "forecast, order or stop",
+                required=True,
+                choices=("forecast", "order", "stop"),
+            ),
+            _amount("value", "Units per period, or units to order", "quantity, qty"),
+            Column("from_date", "date", "First day on which it holds", "from, start date"),
+            Column("to_date", "date", "Last day on which it holds", "to, until, end date"),
+            Column("note", "text", "Why", "comment, reason"),
+        ),
+        key=("item", "location", "kind", "from_date"),
+        synonyms="override",
+        strict=True,
+    ),
 }
 
 
