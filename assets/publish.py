@@ -21,6 +21,7 @@ PUBLISHED = (
     *REPORTS,
     *("item_terms", "assumptions", "sku_classes", "diagnostics", "decomposition"),
     *("windows", "forecast_scores", "policy_scores", "learning_curves", "champions", "savings"),
+    *("markov_costs", "markov_states"),
     *(
         "forecasts",
         "stock_lots",

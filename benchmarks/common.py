@@ -42,9 +42,12 @@ def peer(python: str, *command: object) -> tuple[float, float, str]:
 
 
 def table(rows: list[dict]) -> None:
-    with pl.Config(
-        tbl_formatting="ASCII_MARKDOWN", tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True
-    ), pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=250, float_precision=3, fmt_str_lengths=60):
+    with (
+        pl.Config(
+            tbl_formatting="ASCII_MARKDOWN", tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True
+        ),
+        pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=250, float_precision=3, fmt_str_lengths=60),
+    ):
         print(pl.DataFrame(rows, infer_schema_length=None), end="\n\n", flush=True)
 
 

@@ -20,7 +20,7 @@ from restock.models.periods import PeriodName
 from restock.models.tournament.contest import HORIZON, Contest, Reach
 from restock.models.tournament.forecasting import Backtest, Recipe, look_ahead
 from restock.models.uncertainty import PRIOR, Uncertainty
-from restock.pipelines.settings import Settings
+from restock.pipelines.settings import Settings, settings_from
 
 
 def forecast(
@@ -83,10 +83,6 @@ def backtest(
         for origin in range(panel.periods - folds * steps, panel.periods, steps)
     )
     return table if isinstance(demand, pl.DataFrame | pl.LazyFrame) else table.to_pandas()
-
-
-def settings_from(given: dict[str, Any]) -> Settings:
-    return Settings.model_validate(given)
 
 
 def _read(settings: Settings, **frames: Any) -> tuple[pl.DataFrame, Panel]:

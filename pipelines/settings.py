@@ -138,6 +138,10 @@ def load_settings(project: Path, overrides: Iterable[str] = ()) -> Settings:
             ) from None
     for override in overrides:
         _apply(given, override)
+    return settings_from(given)
+
+
+def settings_from(given: dict[str, Any]) -> Settings:
     try:
         return Settings.model_validate(given)
     except ValidationError as error:
