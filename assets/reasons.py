@@ -89,7 +89,8 @@ def _proposal() -> list[pl.Expr]:
         when((need <= 0) & (spare >= 0), "That leaves a margin of {}, so no order is needed.", units(spare)),
         when(
             (need <= 0) & (spare < 0),
-            "The {} policy orders nothing: more stock would cost more than it saves.",
+            "That is {} short, but the {} policy orders nothing today.",
+            units(-spare),
             "policy",
         ),
         when(
