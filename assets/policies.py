@@ -14,7 +14,7 @@ from restock.assets.keys import KEY, counting
 from restock.assets.step import Options, step
 from restock.models.arrays import Floats, find
 from restock.models.classes import contest_class
-from restock.models.inventory.items import Items
+from restock.models.inventory.items import Items, span
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import State
@@ -116,6 +116,8 @@ def score_policies(
 ) -> dict[str, object]:
     league, eligible = leagues(contest.classes, contest_items), has_record(contest, contest_items)
     able = {name: trials[name] for name in policies if name not in HINDSIGHT}
+    # A rule that never looks at the shelf can win a short window by luck, so it orders only when forced.
+    able = {name: trial for name, trial in able.items() if name != "fixed_order"} or able
     default = next(name for name in (*PREFERRED, *able) if name in able)
     champions = Champions(default, choose(able, default, league, eligible, contest.selecting))
     chosen = np.array(champions.names)[champions.places(league)]
@@ -127,7 +129,9 @@ def score_policies(
         .filter(trials[name].applied & (trials[name].kpis["periods"] > 0))
         for name in policies
     ]
-    saved = savings(trials, chosen, contest_items, eligible, contest.reporting)
+    # Young items count too, gain or lose, so long as the firm's history is long enough for their orders.
+    provable = (~np.isnan(contest.panel.actual)).any(0).sum() >= 3 * span(contest_items)
+    saved = savings(trials, chosen, contest_items, provable, contest.reporting)
     curves = [
         (n, k, float(c))
         for n in policies

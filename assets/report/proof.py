@@ -61,7 +61,7 @@ def savings(tables: Tables) -> list[dict[str, Any]]:
 
 
 def left_out(tables: Tables) -> int:
-    """Series that the policy table counts and the saving does not, as their history is too short."""
+    """Series that the policy table counts and the saving does not, as the history is too short for their lead times."""
     return int(tables["policy_scores"]["chosen"].sum()) - int(tables["savings"]["items"].sum())
 
 

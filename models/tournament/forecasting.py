@@ -138,7 +138,7 @@ def _scaled_errors(made: Forecast, contest: Contest) -> Floats:
 
 
 def has_record(contest: Contest, items: Items) -> Flags:
-    """Series with three spans of lead time plus review behind them. The rest decide and prove nothing."""
+    """Series with three spans of lead time plus review behind them. The rest decide nothing."""
     return np.asarray(np.sum(~np.isnan(contest.panel.actual), 1) >= 3 * span(items))
 
 
