@@ -68,7 +68,9 @@ def mlforecast(archive: str, held_out: str, out: str) -> None:
         objective="tweedie", tweedie_variance_power=1.1, n_estimators=150, num_leaves=127, verbosity=-1
     )
     rolling = {lag: [RollingMean(7), RollingMean(28)] for lag in (7, 28)}
-    model = MLForecast({"mean": trees}, "1d", [7, 14, 21, 28], rolling, ["weekday", "day"], num_threads=2)
+    model = MLForecast(
+        {"mean": trees}, "1d", [7, 14, 21, 28], rolling, ["weekday", "day", "month"], num_threads=2
+    )
     made = model.fit(past, static_features=static).predict(28, X_df=future).sort("unique_id", "ds")
     means = np.zeros((keys.height, 28))
     means[made["unique_id"].unique().sort().to_numpy()] = made["mean"].to_numpy().reshape(-1, 28)
