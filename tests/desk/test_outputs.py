@@ -1,12 +1,12 @@
 """The published files and the commands, from one real run."""
 
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
+from io import StringIO
 
 import numpy as np
 import polars as pl
 import pytest
-from click.testing import CliRunner
 from playwright.sync_api import expect, sync_playwright
 from python_calamine import CalamineWorkbook
 
@@ -29,11 +29,10 @@ OFFLINE = "--disable-quic --disable-background-networking --disable-component-up
 
 
 def restock(*words):
-    return (
-        CliRunner()
-        .invoke(commands, list(map(str, words)), catch_exceptions=False, standalone_mode=False)
-        .stdout
-    )
+    # Click's own runner swaps stderr too, and TensorFlow's log handler then closes the one pytest captures.
+    with redirect_stdout(StringIO()) as printed:
+        commands(list(map(str, words)), standalone_mode=False)
+    return printed.getvalue()
 
 
 @pytest.fixture(scope="module")
