@@ -31,7 +31,7 @@ CODE = tuple(map(module_of, FORECASTERS))
 PREFERRED = (ENSEMBLE, "lightgbm", "ets", "ses")
 
 
-@step("forecasting")
+@step("series")
 def contest(history: Panel, planning_reach: Reach, horizon: int | None, tournament_series: int) -> Contest:
     """The sample of series that candidates compete on, split into train, tune, select and report windows."""
     return Contest.of(
@@ -39,7 +39,7 @@ def contest(history: Panel, planning_reach: Reach, horizon: int | None, tourname
     )
 
 
-@step("forecasting")
+@step("series")
 def contest_items(contest: Contest, item_terms: pl.DataFrame, sale_prices: pl.DataFrame) -> Items:
     """The costs and ordering rules of the contest's series."""
     return items_of(contest.panel, item_terms, sale_prices)

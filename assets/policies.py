@@ -37,7 +37,7 @@ class Scenarios:
     """All three, for tuning the champions."""
 
 
-@step("policies")
+@step("series")
 def contest_receipts(
     contest: Contest, history: Panel, history_keys: pl.DataFrame, receipts: pl.DataFrame
 ) -> Floats | None:
@@ -56,7 +56,7 @@ def contest_receipts(
     return np.where(np.isin(np.arange(len(panel)), lanes[inside])[:, None], received.clip(0), np.nan)
 
 
-@step("policies")
+@step("trials")
 def scenarios(
     contest: Contest,
     contest_items: Items,

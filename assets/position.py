@@ -10,13 +10,13 @@ from restock.assets.step import step
 from restock.models.arrays import Array, Floats
 
 
-@step("plan")
+@step("stock")
 def backdated(data_quality: pl.DataFrame, as_of: date | None) -> bool:
     """Whether this plan is for a past date, of which today's stock and open orders say nothing."""
     return bool(as_of and data_quality["reason"].str.contains("as-of date").any())
 
 
-@step("plan")
+@step("stock")
 def stock_lots(
     item_terms: pl.DataFrame,
     stock: pl.DataFrame,
@@ -92,7 +92,7 @@ def _dated_by_receipts(lots: pl.DataFrame, arrivals: pl.DataFrame, shelf_life: p
     return moved.group_by("row", "expiry_date").agg(pl.col("on_hand").sum().round(6))
 
 
-@step("plan")
+@step("stock")
 def incoming(
     item_terms: pl.DataFrame,
     open_orders: pl.DataFrame,
@@ -132,7 +132,7 @@ def incoming(
     )
 
 
-@step("plan")
+@step("stock")
 def bookings(
     item_terms: pl.DataFrame, customer_orders: pl.DataFrame, timeline: pl.DataFrame, backdated: bool
 ) -> pl.DataFrame:

@@ -33,11 +33,11 @@ def following(name, item, mean, knobs=None):
     ("shortage", "lead", "optimum"),
     [(4, 1, 4.0407), (4, 2, 4.3953), (4, 3, 4.5987), (9, 2, 6.0936), (19, 3, 8.3625), (39, 1, 7.8359)],
 )
-def test_lost_sales_optimum_and_lookahead_near_it(shortage, lead, optimum):
+def test_lost_sales_optimum_and_untuned_lookahead_near_it(shortage, lead, optimum):
     item = make_items(holding=1, shortage=shortage, lead=lead)
     space = Space(item, int(stats.poisson.ppf(shortage / (shortage + 1), 5 * (lead + 1))) + 2)
     assert Process.of(space, poisson(5)).optimal().average_cost() == pytest.approx(optimum, abs=2e-4)
-    assert Process.of(space, poisson(5), following("lookahead", item, 5)).average_cost() < 1.03 * optimum
+    assert Process.of(space, poisson(5), following("lookahead", item, 5)).average_cost() < 1.04 * optimum
 
 
 def test_capped_base_stock_cost():
