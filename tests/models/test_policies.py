@@ -90,7 +90,7 @@ def test_learners_come_near_the_lost_sales_optimum(name, gap):
         poisson_scenario(make_items(holding=1, shortage=9, lead=1), 5, copies=300),
         create(name),
     )
-    history = np.random.default_rng(1).poisson(5, (1, 5000)).astype(np.float32)
+    history = np.random.default_rng(1).poisson(5, (1, 100_000)).astype(np.float32)
     policy.learn(scenario.situation().take(np.array([0])), history, 0)
     scenario = replace(
         scenario, outlooks=[replace(scenario.outlooks[0], recent=history[:, t : t + 52]) for t in range(300)]
