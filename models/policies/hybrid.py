@@ -38,7 +38,8 @@ class Network:
         seen = tf.cast(~tf.math.is_nan(windows), tf.float32)
         units = tf.where(seen > 0, windows, 0.0)
         count = tf.reduce_sum(seen, 1, keepdims=True) + 1e-6
-        level = (tf.reduce_sum(units, 1, keepdims=True) + 1e-3) / (count + 1e-3)
+        # The floor is for a window with no sales, whose gradients would overflow.
+        level = tf.maximum((tf.reduce_sum(units, 1, keepdims=True) + 1e-3) / (count + 1e-3), 0.01)
         spread = tf.reduce_sum(seen * (units - level) ** 2, 1, keepdims=True) / count + 0.01 * level**2
         sequence = tf.stack([seen * (tf.math.log1p(units / level) - 0.69), 1 - seen], -1)
         about = tf.math.log(tf.concat([level, spread / level, periods[:, None]], 1))
