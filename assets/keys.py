@@ -25,6 +25,14 @@ class Calendar(NamedTuple):
         row = timeline.row(0, named=True)
         return cls(Period(row["period"], row["week_start"]), row["first_date"], row["plan_date"])
 
+    def row(self) -> dict[str, object]:
+        period = {"period": self.period.name, "week_start": self.period.week_start}
+        return period | {"first_date": self.first_date, "plan_date": self.plan_date}
+
+    @property
+    def periods(self) -> int:
+        return int(self.period.index(self.plan_date) - self.period.index(self.first_date))
+
 
 def hashes(texts: Iterable[str | None]) -> Ints:
     """Positive numbers that are the same on every machine, and 0 for a blank."""

@@ -5,7 +5,8 @@ from datetime import date
 from restock.assets.inputs.ledgers import IS_OPEN
 from restock.assets.inputs.parts import SERIES, Part, union
 from restock.assets.inputs.sql import millionths, one, same, stacked
-from restock.assets.inputs.timeline import Timeline, start_sql
+from restock.assets.inputs.timeline import start_sql
+from restock.assets.keys import Calendar
 
 _OVER_TIME = "(PARTITION BY item, location ORDER BY date)"
 
@@ -75,7 +76,7 @@ def _make_running(ledgers: list[Part], as_of: date | None) -> None:
     )
 
 
-def derived(ledger: Part, timeline: Timeline) -> list[Part]:
+def derived(ledger: Part, timeline: Calendar) -> list[Part]:
     """The stock now, and the periods in which at least half the days began and ended empty, with no sale."""
     stock = "SELECT item, location, arg_max(on_hand, date) AS on_hand FROM closing GROUP BY ALL"
     days = {"day": "1", "week": "7", "month": "day(last_day(start))"}[timeline.period.name]

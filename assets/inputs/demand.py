@@ -3,11 +3,12 @@
 from restock.assets.errors import InputError
 from restock.assets.inputs.parts import SERIES, Part, union
 from restock.assets.inputs.sql import millionths, one, same, stacked
-from restock.assets.inputs.timeline import Timeline, spacing, start_sql
+from restock.assets.inputs.timeline import spacing, start_sql
+from restock.assets.keys import Calendar
 from restock.models.periods import Period
 
 
-def totals(parts: list[Part], timeline: Timeline) -> str:
+def totals(parts: list[Part], timeline: Calendar) -> str:
     """The query for the `demand` table."""
     db, period = parts[0].db, timeline.period
     lines = [_lines(part, period) for part in parts]

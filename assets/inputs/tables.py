@@ -11,10 +11,11 @@ from restock.assets.inputs.names import plain
 from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sql import TYPES, Db, literal, millionths, one, parquet, quoted, stacked
-from restock.assets.inputs.timeline import Timeline, start_sql
+from restock.assets.inputs.timeline import start_sql
+from restock.assets.keys import Calendar
 
 
-def write(db: Db, name: str, parts: list[Part], timeline: Timeline, path: Path) -> None:
+def write(db: Db, name: str, parts: list[Part], timeline: Calendar, path: Path) -> None:
     """Sorted rows in row groups of a fixed size, so that equal content gives equal bytes."""
     order = "item, location, date" if name == "demand" else "ALL"
     db.execute(f"COPY (FROM ({_query(name, parts, timeline)}) ORDER BY {order}) TO {literal(str(path))}")
@@ -26,7 +27,7 @@ def write(db: Db, name: str, parts: list[Part], timeline: Timeline, path: Path) 
         within("demand", "series x periods", series * timeline.periods, remedy)
 
 
-def _query(name: str, parts: list[Part], timeline: Timeline) -> str:
+def _query(name: str, parts: list[Part], timeline: Calendar) -> str:
     table = TABLES[name]
     if not parts:
         blanks = (f"NULL::{TYPES[column.type]} AS {quoted(column.name)}" for column in table.columns)

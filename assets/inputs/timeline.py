@@ -1,32 +1,17 @@
 """The calendar that the demand covers: its period, first date and plan date."""
 
 from collections import Counter
-from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.parts import Part, feeding, rows_by_date, union
 from restock.assets.inputs.sql import among, one
+from restock.assets.keys import Calendar
 from restock.models.periods import Period, PeriodName
 
 SHORT_SHELF_LIFE_DAYS = 21
 _SAMPLED_ROWS = 200_000
-
-
-@dataclass(frozen=True)
-class Timeline:
-    period: Period
-    first_date: date
-    plan_date: date
-
-    def row(self) -> dict[str, object]:
-        period = {"period": self.period.name, "week_start": self.period.week_start}
-        return period | {"first_date": self.first_date, "plan_date": self.plan_date}
-
-    @property
-    def periods(self) -> int:
-        return int(self.period.index(self.plan_date) - self.period.index(self.first_date))
 
 
 def start_sql(period: Period, column: str) -> str:
@@ -63,7 +48,7 @@ def spacing(part: Part, common: Period | None = None) -> Period:
     return common if common and not telling else spacing_of(list(part.days), part.spacing)
 
 
-def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> Timeline:
+def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> Calendar:
     demand = [part for part in feeding(parts, "demand") if part.days]
     if not demand:
         raise InputError(
@@ -108,7 +93,7 @@ def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> 
             f"The demand, {first} to {plan_date - timedelta(1)}, covers no whole {period.name}. "
             "Export more, or set a shorter period."
         )
-    return Timeline(period, first_date, plan_date)
+    return Calendar(period, first_date, plan_date)
 
 
 def _refuse_longer_spacing(period: Period, days: list[date], file: str) -> None:
