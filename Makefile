@@ -26,4 +26,4 @@ lint: install
 # Pins what pyproject.toml asks for, keeping the versions already pinned. Needs uv.
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--group dev --output-file requirements.lock pyproject.toml
+		--group dev --all-extras --output-file requirements.lock pyproject.toml

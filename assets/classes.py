@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from restock.assets.economics import items_of
 from restock.assets.keys import KEY
+from restock.assets.records import items_of
+from restock.assets.shards import Catalogue
 from restock.assets.step import step
 from restock.models import classes
-from restock.models.arrays import Array, Floats, find, mean_observed
-from restock.models.panel import Panel
+from restock.models.arrays import Array, Floats, find
 
 DIAGNOSED = 500
 """On a larger catalogue, only the series with the most demand are decomposed."""
@@ -22,25 +22,28 @@ def numbers(values: Floats) -> pl.Series:
     return pl.Series(values, dtype=pl.Float64).fill_nan(None)
 
 
-@step("classes")
+@step("classes", publish=True)
 def sku_classes(
-    panel: Panel, item_terms: pl.DataFrame, sale_prices: pl.DataFrame, variability_cuts: tuple[float, float]
+    panel: Catalogue,
+    item_terms: pl.DataFrame,
+    sale_prices: pl.DataFrame,
+    variability_cuts: tuple[float, float],
 ) -> pl.DataFrame:
     """Each series' variability, speed, cost, ABC and demand-pattern class."""
-    items, cv = items_of(panel, item_terms, sale_prices), classes.variation(panel)
+    items, traits = items_of(panel, item_terms, sale_prices), panel.traits
     # Value is at cost, else at price. An item with neither counts at the typical one.
     each = np.where(np.isnan(items["unit_cost"]), items["price"], items["unit_cost"])
     each = np.nan_to_num(each, nan=1.0 if np.isnan(each).all() else float(np.nanmedian(each)))
-    value = np.nansum(panel.actual[:, -panel.period.per_year :], 1, np.float64) * each
+    value = traits.yearly * each
     return item_terms.select(
         *KEY,
-        cv=numbers(cv),
-        variability=texts(classes.variability(cv, variability_cuts)),
-        speed=texts(classes.speed(panel)),
+        cv=numbers(traits.cv),
+        variability=texts(classes.variability(traits.cv, variability_cuts)),
+        speed=texts(classes.speed(traits.mean)),
         cost=texts(classes.thirds(items["unit_cost"], ("low", "medium", "high"))),
         abc=texts(classes.abc(value)),
-        pattern=texts(classes.pattern(panel)),
-        mean_demand=numbers(mean_observed(panel.actual)),
+        pattern=texts(traits.pattern),
+        mean_demand=numbers(traits.mean),
         yearly_value=numbers(value),
     )
 
@@ -51,14 +54,15 @@ def sku_classes(
         "diagnostics": "Strength of trend and season, and the ADF and KPSS stationarity tests, up to the cut-off",
         "decomposition": "Demand up to the cut-off, split into trend, season and residual",
     },
+    publish=True,
 )
-def diagnose(history: Panel, history_keys: pl.DataFrame) -> dict[str, pl.DataFrame]:
+def diagnose(history: Catalogue, history_keys: pl.DataFrame) -> dict[str, pl.DataFrame]:
     from restock.models.diagnostics import diagnose
 
     period, shown = history.period, min(history.periods, max(2 * history.period.per_year, 200))
-    demand = history.demand[:, -shown:].astype(float)
-    rows = np.sort(np.argsort(-np.nansum(demand, 1), kind="stable")[:DIAGNOSED])
-    found = {row: result for row in rows if (result := diagnose(demand[row], period))}
+    rows = np.sort(np.argsort(-history.traits.yearly, kind="stable")[:DIAGNOSED])
+    demand = history.take(rows).demand[:, -shown:].astype(float)
+    found = {row: result for row, own in zip(rows, demand, strict=True) if (result := diagnose(own, period))}
     keys, dates = (
         history_keys[np.array(list(found), int)],
         period.start(history.first + np.arange(history.periods)),
@@ -77,6 +81,6 @@ def diagnose(history: Panel, history_keys: pl.DataFrame) -> dict[str, pl.DataFra
 
 
 @step("series")
-def history_keys(history: Panel, panel: Panel, series: pl.DataFrame) -> pl.DataFrame:
+def history_keys(history: Catalogue, panel: Catalogue, series: pl.DataFrame) -> pl.DataFrame:
     """The series that had begun to sell by the cut-off."""
     return series.select(KEY)[find(panel.ids, history.ids)]

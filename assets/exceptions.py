@@ -1,36 +1,25 @@
 """What needs a planner's attention, ranked by the money at risk."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
+from restock.assets.flags import flag
 from restock.assets.keys import KEY, Calendar, describing
 from restock.assets.position import of_row, periods_until, with_rows
 from restock.assets.reasons import money, units, when
+from restock.assets.shards import Catalogue
 from restock.assets.situation import Morning, arrival_slots
 from restock.assets.step import step
 from restock.assets.suppliers import period_starts
 from restock.models.inventory.items import margin
 from restock.models.inventory.simulator import SHORT
-from restock.models.panel import Panel
 from restock.models.projection import Projection
-from restock.models.shifts import shifts
 
 LIKELY = 0.5
 EXCESS_DAYS, POSTPONE_DAYS = 183, 28
 col = pl.col
-
-
-def _flag(
-    rows: pl.DataFrame, kind: str, test: pl.Expr, at_risk: pl.Expr, each: str, message: pl.Expr
-) -> pl.DataFrame:
-    """`at_risk` is in units, and `each` names the column with one unit's money."""
-    return rows.filter(test).select(
-        *KEY,
-        kind=pl.lit(kind),
-        money_at_risk=(at_risk * col(each)).cast(pl.Float64).round(2),
-        units=at_risk.cast(pl.Float64).round(2),
-        message=message,
-    )
 
 
 def _facts(
@@ -82,7 +71,7 @@ def _shortages(
     )
     period = pl.lit("on" if calendar.period.name == "day" else f"in the {calendar.period.name} of")
     return [
-        _flag(
+        flag(
             facts,
             "stockout",
             col("too_late") & col("projected") & ~col("stopped"),
@@ -97,7 +86,7 @@ def _shortages(
                 units("early_short"),
             ),
         ),
-        _flag(
+        flag(
             late,
             "expedite",
             col("projected"),
@@ -144,7 +133,7 @@ def _open_orders(facts: pl.DataFrame, orders: pl.DataFrame, calendar: Calendar) 
     orders = orders.with_columns(spare=spare, early=(ahead > col("reorder_point")) & (spare >= POSTPONE_DAYS))
     orders = orders.with_columns(kept=col("holding_cost") * col("spare").clip(upper_bound=365) / 365)
     return [
-        _flag(
+        flag(
             orders,
             "overdue",
             col("overdue"),
@@ -152,7 +141,7 @@ def _open_orders(facts: pl.DataFrame, orders: pl.DataFrame, calendar: Calendar) 
             "worth",
             pl.format("Chase {}: it is overdue, and the plan counts on it for {}.", "name", "expected_date"),
         ),
-        _flag(
+        flag(
             orders,
             "postpone",
             col("early") & col("projected") & ~col("placed_today"),
@@ -183,7 +172,7 @@ def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
         kept=pl.min_horizontal(col("holding_cost") * (col("lasts") + EXCESS_DAYS) / 730, "worth")
     )
     return [
-        _flag(
+        flag(
             facts,
             "dead_stock",
             dead & (col("on_hand") > 0),
@@ -191,7 +180,7 @@ def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
             "worth",
             pl.format("{} in stock, and it no longer sells.", units("on_hand")),
         ),
-        _flag(
+        flag(
             facts,
             "excess",
             ~dead & (col("excess") > 0) & (col("daily") > 0),
@@ -204,7 +193,7 @@ def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
                 units("excess"),
             ),
         ),
-        _flag(
+        flag(
             facts,
             "expiring",
             col("expiring") >= 0.5,
@@ -214,7 +203,7 @@ def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
                 "About {} of the {} in stock expire before they sell.", units("expiring"), units("counted")
             ),
         ),
-        _flag(
+        flag(
             facts,
             "negative_stock",
             col("counted") < 0,
@@ -233,7 +222,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
     quantity, selling = col("quantity"), col("expected_demand") > 0
     blocked = (col("need") - col("proposed")) * col("reviewed") * ~col("stopped")
     return [
-        _flag(
+        flag(
             facts,
             "pack_waste",
             (col("expected_waste") > 0) & selling,
@@ -244,7 +233,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
                 units("expected_waste"),
             ),
         ),
-        _flag(
+        flag(
             facts,
             "max_stock",
             blocked > 0.01,
@@ -254,7 +243,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
                 "The need is {}, and max_stock lets {} be ordered.", units("need"), units("proposed", 4)
             ),
         ),
-        _flag(
+        flag(
             facts,
             "supplier_minimum",
             col("waiting"),
@@ -266,7 +255,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
                 money("min_order_value"),
             ),
         ),
-        _flag(
+        flag(
             facts,
             "budget",
             col("cut") > 0,
@@ -274,7 +263,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
             "loss",
             pl.format("The budget cuts {} from the order.", units("cut", 4)),
         ),
-        _flag(
+        flag(
             facts,
             "missing_cost",
             col("stock_known") & col("unit_cost").is_null() & selling,
@@ -282,7 +271,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
             "unit_cost",
             pl.lit("No unit_cost in items, so its orders have no value."),
         ),
-        _flag(
+        flag(
             facts,
             "missing_lead_time",
             col("lead_time_assumed") & selling,
@@ -293,7 +282,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
                 units("lead_time_days"),
             ),
         ),
-        _flag(
+        flag(
             facts,
             "missing_stock",
             col("stock_known") & ~col("projected") & selling,
@@ -304,10 +293,10 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
     ]
 
 
-def _shifted(facts: pl.DataFrame, panel: Panel, morning: Morning) -> pl.DataFrame:
-    moved, now, then = shifts(panel)
+def _shifted(facts: pl.DataFrame, panel: Catalogue, morning: Morning) -> pl.DataFrame:
+    moved, now, then = panel.traits.shift
     change = np.abs(now - then) * (morning.now.items["lead"] + morning.now.items["review"])
-    return _flag(
+    return flag(
         facts.with_columns(moved=moved, now=now, then=then, change=change),
         "demand_shift",
         col("moved"),
@@ -321,9 +310,10 @@ def _shifted(facts: pl.DataFrame, panel: Panel, morning: Morning) -> pl.DataFram
     )
 
 
-def _unplanned(
-    series: pl.DataFrame, stock: pl.DataFrame, customer_orders: pl.DataFrame, items: pl.DataFrame
-) -> list[pl.DataFrame]:
+@step("projection", family="flags", member="unplanned")
+def unplanned(
+    series: pl.DataFrame, known_stock: pl.DataFrame, known_bookings: pl.DataFrame, items: pl.DataFrame
+) -> pl.DataFrame:
     """Rows about items that have no demand history, which no series takes up."""
     costs = items.group_by("item").agg(pl.max("unit_cost"))
 
@@ -333,17 +323,17 @@ def _unplanned(
             costs, on="item", how="left"
         )
 
-    return [
-        _flag(
-            strays(stock, "on_hand"),
+    found = [
+        flag(
+            strays(known_stock, "on_hand"),
             "dead_stock",
             col("on_hand") > 0,
             col("on_hand"),
             "unit_cost",
             pl.format("{} in stock, and no demand under this code.", units("on_hand")),
         ),
-        _flag(
-            strays(customer_orders, "quantity"),
+        flag(
+            strays(known_bookings, "quantity"),
             "unplanned",
             col("quantity") > 0,
             col("quantity"),
@@ -354,9 +344,10 @@ def _unplanned(
             ),
         ),
     ]
+    return pl.concat(found)
 
 
-@step("projection")
+@step("projection", publish=True)
 def exceptions(
     decisions: pl.DataFrame,
     futures: Projection,
@@ -364,12 +355,9 @@ def exceptions(
     incoming: pl.DataFrame,
     plan_terms: pl.DataFrame,
     sku_classes: pl.DataFrame,
-    panel: Panel,
-    stock: pl.DataFrame,
-    customer_orders: pl.DataFrame,
-    items: pl.DataFrame,
+    panel: Catalogue,
     timeline: pl.DataFrame,
-    backdated: bool,
+    flags: Mapping[str, pl.DataFrame],
 ) -> pl.DataFrame:
     """What needs attention, the most money first. Where no cost or price is known, the money is blank."""
     calendar = Calendar.of(timeline)
@@ -384,7 +372,7 @@ def exceptions(
         *_stock(facts),
         *_rules(facts),
         _shifted(facts, panel, morning),
-        *([] if backdated else _unplanned(plan_terms, stock, customer_orders, items)),
+        *flags.values(),
     ]
     return pl.concat(found).sort(
         -col("money_at_risk"), -col("units"), *KEY, "kind", "message", nulls_last=True

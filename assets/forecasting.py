@@ -7,32 +7,29 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from restock.assets.economics import items_of
-from restock.assets.step import Memo, Options, step
+from restock.assets.records import items_of
+from restock.assets.shards import Catalogue
+from restock.assets.step import Options, step
 from restock.models.arrays import Array
-from restock.models.classes import contest_class
-from restock.models.forecast import Forecast
 from restock.models.forecasters import (
     ENSEMBLE,
     FORECASTERS,
     MEMBERS,
-    Forecaster,
     create,
     members_of,
     module_of,
 )
 from restock.models.inventory.items import Items
-from restock.models.outlook import Outlook
-from restock.models.panel import Panel
 from restock.models.tournament.contest import Contest, Reach
-from restock.models.tournament.forecasting import Backtest, Marks, Recipe, choose, look_ahead
+from restock.models.tournament.forecasting import Backtest, Marks, choose
 
-CODE = tuple(map(module_of, FORECASTERS))
 PREFERRED = (ENSEMBLE, "lightgbm", "ets", "ses")
 
 
 @step("series")
-def contest(history: Panel, planning_reach: Reach, horizon: int | None, tournament_series: int) -> Contest:
+def contest(
+    history: Catalogue, planning_reach: Reach, horizon: int | None, tournament_series: int
+) -> Contest:
     """The sample of series that candidates compete on, split into train, tune, select and report windows."""
     return Contest.of(
         history, planning_reach, planning_reach.horizon(history.period, horizon), tournament_series
@@ -97,6 +94,7 @@ class Champions:
         "forecast_scores": "Each forecaster's accuracy, and its stock consequences under one policy, on unseen periods",
         "forecast_champions": "The forecaster of each class, chosen on the select window",
     },
+    publish=("forecast_scores",),
 )
 def score_forecasters(
     backtests: Mapping[str, Backtest], contest: Contest, contest_items: Items, models: tuple[str, ...]
@@ -115,45 +113,3 @@ def score_forecasters(
         "forecast_scores": pl.DataFrame(rows).fill_nan(None),
         "forecast_champions": Champions(default, choose(marks, default, contest, contest_items)),
     }
-
-
-@dataclass(frozen=True)
-class Forecasters:
-    """The champions, ready to forecast any panel."""
-
-    champions: Champions
-    recipes: list[Recipe]
-    models: dict[str, Forecaster]
-    horizon: int
-
-    def look_ahead(self, panel: Panel) -> tuple[Forecast, Outlook, Array]:
-        """Also the name of what made each series' forecast."""
-        which = self.champions.places(contest_class(panel))
-        made, outlook = look_ahead(panel, self.models, self.recipes, which, self.horizon)
-        return made, outlook, made.made_by(np.array(self.champions.names)[which])
-
-
-@step("forecasting", code=CODE)
-def trained_forecasters(
-    forecast_champions: Champions,
-    backtests: Mapping[str, Backtest],
-    contest: Contest,
-    history: Panel,
-    seed: int,
-    memo: Memo,
-) -> Forecasters:
-    """The champions, trained on every series up to the cut-off."""
-
-    def train(name: str) -> Forecaster:
-        model = create(name)
-        model.fit(history, contest.horizon, seed)
-        return model
-
-    recipes = [backtests[name].recipe for name in forecast_champions.names]
-    models = {
-        name: memo(
-            f"trained_{name}", ("history",), module_of(name), partial(train, name), contest.horizon, seed
-        )
-        for name in sorted({member for recipe in recipes for member in recipe.weights})
-    }
-    return Forecasters(forecast_champions, recipes, models, contest.horizon)

@@ -41,6 +41,10 @@ def hashes(texts: Iterable[str | None]) -> Ints:
     return np.array([digests[text] for text in texts], np.int64)
 
 
+def series_ids(series: pl.DataFrame) -> Ints:
+    return hashes(f"{item}\0{location}" for item, location in series.select(KEY).iter_rows())
+
+
 def numbered(series: pl.DataFrame) -> pl.DataFrame:
     return series.select(KEY).with_row_index("row")
 

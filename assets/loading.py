@@ -38,7 +38,12 @@ def _fingerprint(project: Path, options: Options, read: Callable[[str], Any]) ->
     return _contents(project / "inputs") + (uuid.uuid4().hex if options["input"].sql else "")
 
 
-@step("inputs", {name: table.description for name, table in TABLES.items()} | REPORTS, watch=_fingerprint)
+@step(
+    "inputs",
+    {name: table.description for name, table in TABLES.items()} | REPORTS,
+    publish=True,
+    watch=_fingerprint,
+)
 def inputs(
     project: Path,
     out: Path,

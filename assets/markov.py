@@ -8,12 +8,12 @@ import polars as pl
 from restock.assets.forecasting import Champions
 from restock.assets.keys import KEY
 from restock.assets.policies import CODE, Scenarios
+from restock.assets.shards import Catalogue
 from restock.assets.step import step
 from restock.models.arrays import Floats, find, ratio
 from restock.models.inventory.markov import Process
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import HELD, SHORT, State
-from restock.models.panel import Panel
 from restock.models.policies.mdp import small_spaces
 from restock.models.tournament.contest import Contest
 from restock.models.tournament.policies import Tuned, leagues
@@ -41,6 +41,7 @@ def _orders(tuned: Tuned, now: Situation, knobs: Floats, state: State) -> Floats
         "markov_costs": "For slow movers: the champion's exact cost per period, and the least possible",
         "markov_states": "Their stock states, each with its order, reward, value and long-run probability",
     },
+    publish=True,
     code=CODE,
 )
 def markov(
@@ -48,7 +49,7 @@ def markov(
     policy_champions: Champions,
     scenarios: Scenarios,
     contest: Contest,
-    history: Panel,
+    history: Catalogue,
     history_keys: pl.DataFrame,
 ) -> dict[str, pl.DataFrame]:
     now = scenarios.whole.situation(len(scenarios.whole.demand) - 1).steady()

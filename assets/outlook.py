@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from restock.assets.forecasting import CODE, Forecasters
 from restock.assets.keys import KEY, per_series
 from restock.assets.overrides import by_period
 from restock.assets.position import with_rows
-from restock.assets.step import step
+from restock.assets.shards import Catalogue
+from restock.assets.step import Spread, step
+from restock.assets.training import CODE, Forecasters
 from restock.assets.what_if import WhatIf
-from restock.models.arrays import Array, Flags, Floats, ratio
-from restock.models.cleaning import silent_stockouts
+from restock.models.arrays import Array, Floats, Ints, ratio
 from restock.models.outlook import Outlook
 from restock.models.panel import Panel
 from restock.models.tournament.accuracy import LEVELS
@@ -28,24 +28,22 @@ class Today:
 
 @step("forecasts")
 def empty_shelves(
-    panel: Panel, item_terms: pl.DataFrame, stock_lots: pl.DataFrame, timeline: pl.DataFrame
-) -> Flags:
-    """The latest periods in which a series must have been out of stock, where no table of stock-outs says."""
+    panel: Catalogue, item_terms: pl.DataFrame, stock_lots: pl.DataFrame, timeline: pl.DataFrame
+) -> Ints:
+    """For how many of the latest periods each series must have been out of stock, where no table of stock-outs says."""
     on_hand = per_series(with_rows(stock_lots, item_terms), len(panel), pl.sum("on_hand"), 1.0).to_numpy()
     empty = (on_hand <= 0) & (not timeline["stockouts_given"].item())
-    return silent_stockouts(panel.demand[:, -panel.period.per_year :], empty, panel.period)
+    return np.asarray(panel.traits.improbable_zeros * empty)
 
 
 @step("forecasts", code=CODE)
-def today(trained_forecasters: Forecasters, panel: Panel, empty_shelves: Flags) -> Today:
+def today(trained_forecasters: Forecasters, panel: Catalogue, empty_shelves: Ints, spread: Spread) -> Today:
     """The distribution of each series' coming demand."""
-    hidden = np.pad(empty_shelves, ((0, 0), (panel.periods - empty_shelves.shape[1], 0)))
-    demand, actual = (np.where(hidden, np.float32(np.nan), values) for values in (panel.demand, panel.actual))
-    return Today(*trained_forecasters.look_ahead(replace(panel, demand=demand, actual=actual))[1:])
+    return Today(*trained_forecasters.look_ahead(panel, spread, empty_shelves))
 
 
 def forecast_table(
-    keys: pl.DataFrame, panel: Panel, outlook: Outlook, made_by: Array, horizon: int
+    keys: pl.DataFrame, panel: Panel | Catalogue, outlook: Outlook, made_by: Array, horizon: int
 ) -> pl.DataFrame:
     outlook = replace(
         outlook, **{name: getattr(outlook, name)[:, :horizon] for name in ("mean", "noise", "drift")}
@@ -68,13 +66,15 @@ def moved_to(outlook: Outlook, mean: Floats) -> Outlook:
     return replace(outlook, mean=mean, noise=noise, drift=drift)
 
 
-def _overridden(series_overrides: pl.DataFrame, panel: Panel, steps: int) -> Floats:
+def _overridden(series_overrides: pl.DataFrame, panel: Catalogue, steps: int) -> Floats:
     starts = panel.period.start(panel.first + panel.periods + np.arange(steps + 1))
     return by_period(series_overrides, "forecast", len(panel), starts)
 
 
 @step("forecasts")
-def agreed_outlook(today: Today, series_overrides: pl.DataFrame, panel: Panel, what_if: WhatIf) -> Outlook:
+def agreed_outlook(
+    today: Today, series_overrides: pl.DataFrame, panel: Catalogue, what_if: WhatIf
+) -> Outlook:
     """The models' outlook, with the planner's overrides and any what-if."""
     given = _overridden(series_overrides, panel, today.outlook.mean.shape[1])
     return moved_to(
@@ -82,13 +82,13 @@ def agreed_outlook(today: Today, series_overrides: pl.DataFrame, panel: Panel, w
     )
 
 
-@step("forecasts")
+@step("forecasts", publish=True)
 def forecasts(
     today: Today,
     agreed_outlook: Outlook,
     series_overrides: pl.DataFrame,
     series: pl.DataFrame,
-    panel: Panel,
+    panel: Catalogue,
     horizon: int | None,
 ) -> pl.DataFrame:
     """Mean and quantiles of demand for each coming period, and the model, fallback or override that made them."""

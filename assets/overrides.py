@@ -11,8 +11,8 @@ from restock.assets.step import step
 from restock.models.arrays import Array, Floats
 
 
-@step("plan")
-def series_overrides(overrides: pl.DataFrame, series: pl.DataFrame, backdated: bool) -> pl.DataFrame:
+@step("plan", publish=True)
+def series_overrides(known_overrides: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
     """Each override by series. Where two overlap, the one that starts later holds."""
     faults = {
         "has no value. Give the units": (pl.col("kind") != "stop") & pl.col("value").is_null(),
@@ -21,9 +21,9 @@ def series_overrides(overrides: pl.DataFrame, series: pl.DataFrame, backdated: b
         & (pl.col("value").n_unique().over(*KEY, "kind", "from_date") > 1),
     }
     for fault, test in faults.items():
-        for kind, item in overrides.filter(test).select("kind", "item").head(1).rows():
+        for kind, item in known_overrides.filter(test).select("kind", "item").head(1).rows():
             raise InputError(f"overrides: the {kind} override of item {item!r} {fault}.")
-    given, stop = overrides.clear() if backdated else overrides, pl.col("kind") == "stop"
+    given, stop = known_overrides, pl.col("kind") == "stop"
     rows = [
         describing(series, given.filter(stop)).drop("general"),
         counting(series, given.filter(~stop), "overrides"),

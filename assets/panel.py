@@ -1,16 +1,21 @@
 """From the input tables to the panel that models see."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
 
-from restock.assets.errors import InputError
-from restock.assets.inputs.schemas import TABLES
-from restock.assets.keys import KEY, Calendar, describing, hashes, numbered, per_series
-from restock.assets.step import step
-from restock.models.arrays import Array, Ints
+from restock.assets.keys import KEY, Calendar, describing, hashes, numbered, series_ids
+from restock.assets.shards import Shard, Writer
+from restock.assets.step import Spread, step
+from restock.models.arrays import Array, Flags, Ints
+from restock.models.cleaning import closures
 from restock.models.panel import Panel
+from restock.models.periods import Period
 from restock.models.tournament.contest import cut_off
 
 SHORTEST = 12
@@ -18,101 +23,168 @@ SHORTEST = 12
 FURTHEST = 400
 """Periods of future prices and events that are kept."""
 SLICE = 1 << 21
+CELL = np.dtype([("row", np.int32), ("column", np.int32), ("units", np.float32)])
 
 
-@step("series")
-def series(demand: pl.LazyFrame, items: pl.DataFrame) -> pl.DataFrame:
-    """The items and locations that are planned, with their attributes and what replaces them."""
-    keys = demand.select(KEY).unique().collect(engine="streaming")
-    heirs = items.filter(pl.col("replaces").is_not_null()).select("location", heir="item", item="replaces")
-    if (split := heirs.filter(pl.struct(KEY).is_duplicated())).height:
-        raise InputError(
-            f"Several items replace {split['item'][0]!r}. Name it under `replaces` for one only."
+@dataclass(frozen=True)
+class Grid:
+    """The panel's columns."""
+
+    period: Period
+    first: int
+    periods: int
+    padding: int
+    width: int
+    """With the future prices and events."""
+
+    @classmethod
+    def of(cls, timeline: pl.DataFrame, *dated: pl.DataFrame) -> "Grid":
+        period, first_date, plan_date = Calendar.of(timeline)
+        start, end = int(period.index(first_date)), int(period.index(plan_date))
+        first = min(start, end - SHORTEST)
+        last = int(period.index(max([plan_date, *(rows["date"].max() for rows in dated if rows.height)])))  # type: ignore[type-var]
+        return cls(period, first, end - first, start - first, min(last + 2, end + FURTHEST) - first)
+
+    def columns(self, rows: pl.DataFrame) -> Ints:
+        return self.period.index(rows["date"].to_numpy()) - self.first
+
+
+@dataclass(frozen=True)
+class Records:
+    """What the input tables say of one shard's series."""
+
+    grid: Grid
+    series: pl.DataFrame
+    cells: Array
+    closed: Flags
+    stockouts: pl.DataFrame
+    prices: pl.DataFrame
+    events: pl.DataFrame
+
+    def panel(self) -> Panel:
+        grid, series, rows = self.grid, self.series, numbered(self.series)
+        sales, shape = np.zeros((series.height, grid.periods), np.float32), (series.height, grid.width)
+        sales[self.cells["row"], self.cells["column"]] = self.cells["units"]
+        sales[:, : grid.padding] = np.nan
+        out = _count(describing(series, self.stockouts), grid, sales.shape) > 0
+        heirs = rows.with_columns(item=series["replaced_by"]).join(rows, on=KEY, nulls_equal=True).sort("row")
+        old, new = heirs["row"].to_numpy(), heirs["row_right"].to_numpy()
+        np.add.at(sales, new, np.nan_to_num(sales[old]))
+        # Until it is launched, a successor is out of stock when the item that it replaces is.
+        np.logical_or.at(out, new, out[old] & (sales[new] == 0))
+        sales[old] = 0
+        attributes = [series[name] for name in series.columns if name.startswith("attribute ")]
+        return Panel.of(
+            sales,
+            grid.period,
+            grid.first,
+            out,
+            self.closed,
+            ids=series["id"].to_numpy(),
+            labels=np.stack(
+                [hashes(column) for column in (series["item"], series["location"], *attributes)], 1
+            ),
+            price=_prices(describing(series, self.prices), grid, shape),
+            **_events(series, self.events, grid, shape),
         )
-    keys = keys.with_columns(replaced_by=pl.lit(None, pl.String), final="item")
-    for _ in range(heirs.height + 1):
-        latest = keys.select("location", item="final")
-        heir = per_series(describing(latest, heirs).sort("general"), keys.height, pl.first("heir"), None)
-        if heir.is_null().all():
-            break
-        keys = keys.with_columns(
-            replaced_by=pl.coalesce(heir, "replaced_by"), final=pl.coalesce(heir, "final")
-        )
-    else:
-        names = ", ".join(sorted(set(heir.drop_nulls())))
-        raise InputError(
-            f"The `replaces` column of items goes round in a circle, through {names}. Clear one."
-        )
-    successors = keys.select(item="final", location="location").join(
-        keys, on=KEY, how="anti", nulls_equal=True
-    )
-    keys = pl.concat([keys.drop("final"), successors.unique()], how="diagonal").sort(KEY)
-    declared = {column.name for column in TABLES["items"].columns}
-    rows = describing(keys, items).sort("general", maintain_order=True)
-    return keys.with_columns(
-        per_series(rows, keys.height, pl.col(name).drop_nulls().first(), None).alias(f"attribute {name}")
-        for name in items.columns
-        if name not in declared
-    )
 
 
-@step("series")
-def panel(
+def records(
+    grid: Grid,
+    series: pl.DataFrame,
+    demand: pl.LazyFrame,
+    stockouts: pl.DataFrame,
+    prices: pl.DataFrame,
+    events: pl.DataFrame,
+) -> Iterator[Records]:
+    """`series` has each one's `id` and `shard`. Demand is read once, and waits on disk for its shard's turn."""
+    place = series["location"].rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+    rows = series.select(*KEY, "shard", place=place, row=pl.int_range(pl.len()).over("shard"))
+    first, end = grid.period.start(grid.first + np.array([grid.padding, grid.periods])).tolist()
+    wanted = pl.col("date").is_between(first, end, "left") & pl.col("quantity").ne_missing(0)
+    sales = demand.filter(wanted).join(rows.lazy(), on=KEY, nulls_equal=True)
+    selling = np.zeros((place.max() + 1, grid.periods), np.float32)
+    with TemporaryDirectory(prefix="restock-") as folder:
+        for batch in sales.select("shard", "place", "row", "date", "quantity").collect_batches(
+            chunk_size=SLICE
+        ):
+            for (number,), part in batch.partition_by("shard", as_dict=True).items():
+                cells = np.rec.fromarrays(
+                    [part["row"], grid.columns(part), part["quantity"].to_numpy()], dtype=CELL
+                )
+                np.add.at(selling, (part["place"].to_numpy(), cells["column"]), cells["units"] > 0)
+                with Path(folder, str(number)).open("ab") as file:
+                    cells.tofile(file)
+        closed = closures(selling, grid.period)
+        for number in series["shard"].unique().sort():
+            own, path = series["shard"] == number, Path(folder, str(number))
+            about = pl.col("item").is_in(series["item"].filter(own).implode()).fill_null(True)
+            yield Records(
+                grid,
+                series.filter(own),
+                np.fromfile(path, CELL) if path.exists() else np.empty(0, CELL),
+                closed[place[own.to_numpy()]],
+                *(table.filter(about) for table in (stockouts, prices, events)),
+            )
+
+
+def _shards(cut: int, any_launched: bool, given: Records) -> tuple[Shard, Shard | None]:
+    panel = given.panel()
+    history = panel.until(cut)
+    if any_launched:
+        history = history.take((history.demand > 0).any(1))
+    return Shard.of(panel), Shard.of(history) if len(history) else None
+
+
+@step(
+    "series",
+    {
+        "panel": "Every series on one calendar, cleaned, with its prices and events",
+        "history": "The panel up to the retraining cut-off. While it stays the same, nothing is trained again",
+    },
+)
+def panels(
+    out: Path,
     series: pl.DataFrame,
     demand: pl.LazyFrame,
     stockouts: pl.DataFrame,
     prices: pl.DataFrame,
     events: pl.DataFrame,
     timeline: pl.DataFrame,
-) -> Panel:
-    """Every series on one calendar, cleaned, with its prices and events."""
-    period, first_date, plan_date = Calendar.of(timeline)
-    start, end = int(period.index(first_date)), int(period.index(plan_date))
-    first = min(start, end - SHORTEST)
-
-    def columns(rows: pl.DataFrame) -> Ints:
-        return period.index(rows["date"].to_numpy()) - first
-
-    sales, rows = np.zeros((series.height, end - first), np.float32), numbered(series)
-    whole_periods = demand.filter(pl.col("date").is_between(first_date, period.start(end).item(), "left"))
-    for part in whole_periods.select(*KEY, "date", "quantity").collect_batches(chunk_size=SLICE):
-        cells = part.join(rows, on=KEY, nulls_equal=True)
-        sales[cells["row"].to_numpy(), columns(cells)] = cells["quantity"].to_numpy()
-    sales[:, : start - first] = np.nan
-    out = _count(describing(series, stockouts), columns, sales.shape) > 0
-    heirs = rows.with_columns(item=series["replaced_by"]).join(rows, on=KEY, nulls_equal=True).sort("row")
-    old, new = heirs["row"].to_numpy(), heirs["row_right"].to_numpy()
-    np.add.at(sales, new, np.nan_to_num(sales[old]))
-    # Until it is launched, a successor is out of stock when the item that it replaces is.
-    np.logical_or.at(out, new, out[old] & (sales[new] == 0))
-    sales[old] = 0
-
-    dated = np.concatenate([columns(prices), columns(events), [end - first]])
-    shape = (series.height, min(dated.max() + 2, end - first + FURTHEST))
-    attributes = [series[name] for name in series.columns if name.startswith("attribute ")]
-    return Panel.of(
-        sales,
-        period,
-        first,
-        out,
-        ids=hashes(f"{item}\0{location}" for item, location in series.select(KEY).iter_rows()),
-        labels=np.stack([hashes(column) for column in (series["item"], series["location"], *attributes)], 1),
-        price=_prices(describing(series, prices), columns, shape),
-        **_events(series, events, columns, shape),
+    retrain_days: int,
+    shard_series: int,
+    spread: Spread,
+) -> None:
+    grid, ids = Grid.of(timeline, prices, events), series_ids(series)
+    cut = cut_off(grid.period, grid.first, grid.periods, retrain_days)
+    sold = demand.filter(pl.col("date") < grid.period.start(grid.first + cut).item(), pl.col("quantity") > 0)
+    work = partial(_shards, cut, bool(sold.head(1).collect().height))
+    # A power of two, so that series keep their shards as the catalogue grows.
+    count = 1 << ((series.height - 1) // shard_series).bit_length()
+    series = series.with_columns(
+        id=ids, shard=hashes(series["replaced_by"].fill_null(series["item"])) % count
     )
+    panel, history = Writer(out / "panel.shards"), Writer(out / "history.shards")
+    made = spread(work, records(grid, series, demand, stockouts, prices, events))
+    for number, (whole, early) in zip(series["shard"].unique().sort(), made, strict=True):
+        panel.add(number, whole)
+        if early:
+            history.add(number, early)
+    panel.finish(grid.period, grid.first, grid.periods, ids)
+    history.finish(grid.period, grid.first, cut, ids)
 
 
-def _count(rows: pl.DataFrame, columns: Any, shape: tuple[int, ...]) -> Array:
-    counts, at = np.zeros(shape, np.uint8), columns(rows)
+def _count(rows: pl.DataFrame, grid: Grid, shape: tuple[int, ...]) -> Array:
+    counts, at = np.zeros(shape, np.uint8), grid.columns(rows)
     inside = (at >= 0) & (at < shape[1])
     np.add.at(counts, (rows["row"].to_numpy()[inside], at[inside]), 1)
     return counts
 
 
-def _prices(rows: pl.DataFrame, columns: Any, shape: tuple[int, int]) -> Array:
+def _prices(rows: pl.DataFrame, grid: Grid, shape: tuple[int, int]) -> Array:
     """Each price holds until the next. A location's own prices outrank the item's general ones."""
     rows = rows.filter(pl.col("general") == pl.col("general").min().over("row")).sort("date", "row", "price")
-    price, at = np.full(shape, np.nan, np.float32), columns(rows).clip(0)
+    price, at = np.full(shape, np.nan, np.float32), grid.columns(rows).clip(0)
     inside = at < shape[1]
     price[rows["row"].to_numpy()[inside], at[inside]] = rows["price"].to_numpy()[inside]
     latest = np.where(np.isnan(price), 0, np.arange(shape[1], dtype=np.int32))
@@ -120,11 +192,11 @@ def _prices(rows: pl.DataFrame, columns: Any, shape: tuple[int, int]) -> Array:
 
 
 def _events(
-    series: pl.DataFrame, events: pl.DataFrame, columns: Any, shape: tuple[int, int]
+    series: pl.DataFrame, events: pl.DataFrame, grid: Grid, shape: tuple[int, int]
 ) -> dict[str, Array]:
     for_item, for_place = pl.col("item").is_not_null(), pl.col("location").is_not_null()
     general = events.filter(~for_item & ~for_place)
-    holiday, at = np.zeros(shape[1], np.int64), columns(general)
+    holiday, at = np.zeros(shape[1], np.int64), grid.columns(general)
     inside = (at >= 0) & (at < shape[1])
     np.maximum.at(holiday, at[inside], hashes(general["name"])[inside])
     places = series["location"].unique().sort().to_frame().with_row_index("row")
@@ -134,14 +206,6 @@ def _events(
     ]
     return {
         "holiday": holiday,
-        "local_event": _count(local, columns, (places.height, shape[1]))[place.to_numpy()],
-        "promotion": _count(
-            describing(series, events.filter(for_item)).unique(["row", "date"]), columns, shape
-        ),
+        "local_event": _count(local, grid, (places.height, shape[1]))[place.to_numpy()],
+        "promotion": _count(describing(series, events.filter(for_item)).unique(["row", "date"]), grid, shape),
     }
-
-
-@step("series")
-def history(panel: Panel, retrain_days: int) -> Panel:
-    """The panel up to the retraining cut-off. While it stays the same, nothing is trained again."""
-    return cut_off(panel, retrain_days)

@@ -63,7 +63,7 @@ def reviews(
     timeline: pl.DataFrame,
     missing_stock: Literal["hold", "zero"],
     budget: float | None,
-    backdated: bool,
+    stock_known: bool,
 ) -> pl.DataFrame:
     """Whether each series may be ordered today, when it is next reviewed, and what guess would hold its line."""
     period, _, plan_date = Calendar.of(timeline)
@@ -78,7 +78,6 @@ def reviews(
     review, fixed = pl.Series(plan_items["review"]), pl.col("order_override").is_not_null()
     wait = pl.duration(days=pl.lit((review - 0.5) * period.days).ceil().cast(pl.Int64))
     due = pl.when(review > 1).then(pl.max_horizontal("last_review", "last_order") + wait)
-    known = timeline["stock_given"].item() and not backdated
     guesses = {
         "no row in stock": pl.col("counted").is_null() & (missing_stock == "hold") & ~fixed,
         "no lead time given": pl.col("lead_time_assumed") & ~fixed,
@@ -92,9 +91,9 @@ def reviews(
         & (pl.col("last_override") == pl.col("order_override")),
     }
     return rows.select(
-        stock_known=pl.lit(known),
-        projected=(pl.col("counted").is_not_null() | (missing_stock == "zero")) & known,
-        reviewed=pl.col("order_day") & ((due <= pl.col("order_date")).fill_null(True) | fixed) & known,
+        stock_known=pl.lit(stock_known),
+        projected=(pl.col("counted").is_not_null() | (missing_stock == "zero")) & stock_known,
+        reviewed=pl.col("order_day") & ((due <= pl.col("order_date")).fill_null(True) | fixed) & stock_known,
         next_review=pl.max_horizontal(due, "order_date"),
         hold_reason=_listed(guesses),
     )
@@ -128,7 +127,7 @@ def _settle(lines: pl.DataFrame, morning: Morning, budget: float, longest: float
     }
 
 
-@step("plan")
+@step("plan", publish=True)
 def decisions(
     morning: Morning,
     plan_terms: pl.DataFrame,
@@ -181,7 +180,7 @@ def _waste(morning: Morning) -> Floats:
     return waste
 
 
-@step("plan")
+@step("plan", publish=True)
 def reorder_levels(decisions: pl.DataFrame) -> pl.DataFrame:
     """When stock on hand plus on order is below the reorder point, order up to the upper level."""
     return decisions.select(
@@ -189,7 +188,7 @@ def reorder_levels(decisions: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-@step("plan")
+@step("plan", publish=True)
 def orders(decisions: pl.DataFrame, plan_terms: pl.DataFrame) -> pl.DataFrame:
     """What to order on the plan date, and why. A line with a `hold_reason` rests on a guess."""
     return (

@@ -7,18 +7,18 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from restock.assets.economics import items_of
-from restock.assets.forecasting import CODE as FORECASTER_CODE
-from restock.assets.forecasting import Champions, Forecasters
+from restock.assets.forecasting import Champions
 from restock.assets.keys import KEY, counting
-from restock.assets.step import Options, step
+from restock.assets.records import items_of
+from restock.assets.shards import Catalogue
+from restock.assets.step import Options, Spread, step
+from restock.assets.training import CODE as FORECASTER_CODE
+from restock.assets.training import Forecasters
 from restock.models.arrays import Floats, find
-from restock.models.classes import contest_class
 from restock.models.inventory.items import Items, span
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import State
-from restock.models.panel import Panel
 from restock.models.policies import BASELINES, HINDSIGHT, POLICIES, create, module_of
 from restock.models.tournament.contest import Contest
 from restock.models.tournament.forecasting import Backtest, by_series, has_record
@@ -39,7 +39,7 @@ class Scenarios:
 
 @step("series")
 def contest_receipts(
-    contest: Contest, history: Panel, history_keys: pl.DataFrame, receipts: pl.DataFrame
+    contest: Contest, history: Catalogue, history_keys: pl.DataFrame, receipts: pl.DataFrame
 ) -> Floats | None:
     """What the firm received for each of the contest's series, by period, where it has a record."""
     panel = contest.panel
@@ -104,12 +104,13 @@ for _name in POLICIES:
         "learning_curves": "Each learner's cost in each round of training",
         "windows": "The dates of the train, tune, select and report windows",
     },
+    publish=("policy_scores", "champions", "savings", "learning_curves", "windows"),
 )
 def score_policies(
     trials: Mapping[str, Trial],
     contest: Contest,
     contest_items: Items,
-    history: Panel,
+    history: Catalogue,
     history_keys: pl.DataFrame,
     forecast_champions: Champions,
     policies: tuple[str, ...],
@@ -179,7 +180,7 @@ SAVINGS = {"baseline": pl.String, "basis": pl.String, "items": pl.Int64} | dict.
 
 
 @step("policies")
-def history_items(history: Panel, item_terms: pl.DataFrame, sale_prices: pl.DataFrame) -> Items:
+def history_items(history: Catalogue, item_terms: pl.DataFrame, sale_prices: pl.DataFrame) -> Items:
     """The costs and ordering rules of the series that had begun to sell by the cut-off."""
     return items_of(history, item_terms, sale_prices)
 
@@ -190,24 +191,25 @@ def trained_policies(
     trained_forecasters: Forecasters,
     scenarios: Scenarios,
     contest: Contest,
-    history: Panel,
+    history: Catalogue,
     history_items: Items,
     seed: int,
+    spread: Spread,
 ) -> dict[str, Tuned]:
     """The champions, trained and tuned up to the cut-off."""
     league, tuned = leagues(contest.classes, scenarios.whole.items), {}
     policies = {name: create(name) for name in policy_champions.names}
     if any(policy.learns for policy in policies.values()):
-        outlook = trained_forecasters.look_ahead(history)[1]
+        outlook = trained_forecasters.look_ahead(history, spread)[0]
         now = Situation(0, with_shadow_prices(history_items, outlook), State.of(history_items), outlook)
-        places = policy_champions.places(leagues(contest_class(history), history_items))
+        places = policy_champions.places(leagues(history.traits.contest_class, history_items))
     for place, (name, policy) in enumerate(policies.items()):
         rows = np.arange(len(league))
         if policy.learns:
             # It learns the series that it will order for, and is tuned on those that are in the contest.
             own = np.flatnonzero(places == place)
             own = own if len(own) else rows[:1]
-            policy.learn(now.take(own), history.demand[own], seed)
+            policy.learn(now.take(own), history.take(own).demand, seed)
             rows = np.flatnonzero(np.isin(contest.panel.ids, history.ids[own]))
         tuned[name] = Tuned.fit(policy, scenarios.whole.take(rows), league[rows])
     return tuned

@@ -1,7 +1,5 @@
 """Where each series stands on the morning of the plan date: on hand, on order and promised."""
 
-from datetime import date
-
 import numpy as np
 import polars as pl
 
@@ -10,25 +8,18 @@ from restock.assets.step import step
 from restock.models.arrays import Array, Floats
 
 
-@step("stock")
-def backdated(data_quality: pl.DataFrame, as_of: date | None) -> bool:
-    """Whether this plan is for a past date, of which today's stock and open orders say nothing."""
-    return bool(as_of and data_quality["reason"].str.contains("as-of date").any())
-
-
-@step("stock")
+@step("stock", publish=True)
 def stock_lots(
     item_terms: pl.DataFrame,
-    stock: pl.DataFrame,
+    known_stock: pl.DataFrame,
     demand: pl.LazyFrame,
     receipts: pl.DataFrame,
     deliveries: pl.DataFrame,
     timeline: pl.DataFrame,
-    backdated: bool,
 ) -> pl.DataFrame:
     """Stock on the plan date by expiry date, with earlier counts rolled forward through sales and receipts."""
     period, _, plan_date = Calendar.of(timeline)
-    lots = counting(item_terms, stock.clear() if backdated else stock, "stock")
+    lots = counting(item_terms, known_stock, "stock")
     arrivals = (
         receipts if receipts.height else deliveries.rename({"received_date": "date"}).drop_nulls("date")
     )
@@ -92,20 +83,17 @@ def _dated_by_receipts(lots: pl.DataFrame, arrivals: pl.DataFrame, shelf_life: p
     return moved.group_by("row", "expiry_date").agg(pl.col("on_hand").sum().round(6))
 
 
-@step("stock")
+@step("stock", publish=True)
 def incoming(
     item_terms: pl.DataFrame,
-    open_orders: pl.DataFrame,
+    known_orders: pl.DataFrame,
     order_dates: pl.DataFrame,
     timeline: pl.DataFrame,
-    backdated: bool,
 ) -> pl.DataFrame:
     """Open orders, each with the date on which it is expected."""
     plan_date = Calendar.of(timeline).plan_date
     columns = ("quantity", "due_date", "order_date", "order_id")
-    orders = counting(
-        item_terms, (open_orders.clear() if backdated else open_orders).select(*KEY, *columns), "open_orders"
-    )
+    orders = counting(item_terms, known_orders.select(*KEY, *columns), "open_orders")
     lead = of_row(item_terms["lead_time_days"]).ceil().cast(pl.Int64)
     due = pl.coalesce("due_date", pl.col("order_date") + pl.duration(days=lead))
     # What is overdue or undated is not on the shelf, and is taken to need half a lead time more.
@@ -132,14 +120,10 @@ def incoming(
     )
 
 
-@step("stock")
-def bookings(
-    item_terms: pl.DataFrame, customer_orders: pl.DataFrame, timeline: pl.DataFrame, backdated: bool
-) -> pl.DataFrame:
+@step("stock", publish=True)
+def bookings(item_terms: pl.DataFrame, known_bookings: pl.DataFrame, timeline: pl.DataFrame) -> pl.DataFrame:
     """What customers have ordered, by series and due date."""
-    booked = counting(
-        item_terms, customer_orders.clear() if backdated else customer_orders, "customer_orders"
-    )
+    booked = counting(item_terms, known_bookings, "customer_orders")
     return (
         booked.group_by("row", "due_date")
         .agg(pl.sum("quantity"))

@@ -14,12 +14,13 @@ from restock.assets.situation import Morning
 from restock.assets.step import step
 from restock.assets.suppliers import period_starts
 from restock.models.arrays import Floats, ratio
+from restock.models.course import Course, follow, widened
 from restock.models.cycles import Cycles
 from restock.models.inventory.items import Items, margin, span
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import HELD, ORDERED, SHORT, SOLD, SPOILED, WAITING, State
 from restock.models.outlook import Outlook
-from restock.models.projection import Course, Projection, follow, project, widened
+from restock.models.projection import Projection, project
 from restock.models.tournament.contest import HORIZON
 from restock.models.tournament.policies import Tuned
 
@@ -94,7 +95,7 @@ def _tidy(values: Floats) -> pl.Series:
     return pl.Series(values.ravel(), dtype=pl.Float64).round(4) + 0.0
 
 
-@step("projection")
+@step("projection", publish=True)
 def projection(
     futures: Projection,
     course: Course,
@@ -130,7 +131,7 @@ def projection(
     )
 
 
-@step("projection")
+@step("projection", publish=True)
 def planned_orders(
     course: Course,
     decisions: pl.DataFrame,
@@ -160,7 +161,7 @@ def planned_orders(
     return pl.concat(parts).with_columns(value=value).drop("unit_cost").sort("order_date", "supplier", *KEY)
 
 
-@step("projection")
+@step("projection", publish=True)
 def cash_need(
     planned_orders: pl.DataFrame, incoming: pl.DataFrame, plan_terms: pl.DataFrame, timeline: pl.DataFrame
 ) -> pl.DataFrame:
@@ -186,7 +187,7 @@ def cash_need(
     )
 
 
-@step("projection")
+@step("projection", publish=True)
 def projected_kpis(
     futures: Projection, course: Course, plan_items: Items, series: pl.DataFrame
 ) -> pl.DataFrame:

@@ -8,14 +8,13 @@ import polars as pl
 
 from restock.assets.forecasting import Champions
 from restock.assets.policies import CODE
+from restock.assets.shards import Catalogue
 from restock.assets.situation import Morning, sendable
 from restock.assets.step import step
 from restock.models.arrays import Array, Flags, Floats, Ints
-from restock.models.classes import contest_class
 from restock.models.inventory.items import Items
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import round_orders
-from restock.models.panel import Panel
 from restock.models.policies.base import FALLBACK, MinMax, Policy
 from restock.models.tournament.policies import Tuned, leagues
 
@@ -24,14 +23,14 @@ from restock.models.tournament.policies import Tuned, leagues
 def assignment(
     trained_policies: dict[str, Tuned],
     policy_champions: Champions,
-    panel: Panel,
+    panel: Catalogue,
     plan_items: Items,
     order_dates: pl.DataFrame,
     plan_terms: pl.DataFrame,
     item_terms: pl.DataFrame,
 ) -> pl.DataFrame:
     """Each series' league and policy. A policy that learned other terms than today's steps aside."""
-    league = leagues(contest_class(panel), plan_items)
+    league = leagues(panel.traits.contest_class, plan_items)
     names = pl.Series(policy_champions.names).gather(policy_champions.places(league))
     learners = [name for name, tuned in trained_policies.items() if tuned.policy.learns]
     changed = order_dates["rescheduled"] | (not plan_terms.equals(item_terms))

@@ -9,31 +9,11 @@ import polars as pl
 
 from restock.assets import exports, issued
 from restock.assets.database import connect
-from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sql import file_literal, literal
 from restock.assets.keys import describing
-from restock.assets.loading import REPORTS
 from restock.assets.step import step
 from restock.assets.what_if import WhatIf
 
-PUBLISHED = (
-    *TABLES,
-    *REPORTS,
-    *("item_terms", "assumptions", "sku_classes", "diagnostics", "decomposition"),
-    *("windows", "forecast_scores", "policy_scores", "learning_curves", "champions", "savings"),
-    *("markov_costs", "markov_states"),
-    *(
-        "forecasts",
-        "stock_lots",
-        "incoming",
-        "bookings",
-        "series_overrides",
-        "decisions",
-        "reorder_levels",
-        "orders",
-    ),
-    *("projection", "planned_orders", "cash_need", "projected_kpis", "exceptions", "tradeoff"),
-)
 Written = dict[str, tuple[int, int]]
 """The size and time of each file, by its path within the project."""
 
@@ -122,10 +102,10 @@ def plan_notes(
     return [note for note, applies in notes.items() if applies]
 
 
-@step("outputs", reads=PUBLISHED, intact=lambda project, written: _stamps(project, list(written)) == written)
+@step("outputs", intact=lambda project, written: _stamps(project, list(written)) == written)
 def outputs(
     project: Path,
-    tables: Mapping[str, Path],
+    published: Mapping[str, Path],
     lineage: pl.DataFrame,
     timeline: pl.DataFrame,
     orders: pl.DataFrame,
@@ -139,7 +119,7 @@ def outputs(
     """The warehouse, the report, the order files, the Odoo import, and this plan's entry in history/."""
     folder = folder_of(project, timeline, backdated)
     with publishing(folder) as stage:
-        write_warehouse(stage, tables, lineage)
+        write_warehouse(stage, published, lineage)
         sheet = orders.with_columns(note=pl.lit(" ".join(plan_notes) or None, pl.String))
         exports.write_csv(sheet, stage / "orders.csv")
         exports.write_workbook(orders, plan_notes, timeline["plan_date"].item(), stage / "orders.xlsx")

@@ -1,11 +1,11 @@
 """How an asset is declared: a plain function, whose parameters name the assets and settings that it reads."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -14,19 +14,28 @@ Options = Mapping[str, Any]
 
 class Memo(Protocol):
     def __call__(
-        self, name: str, reads: tuple[str, ...], code: str, make: Callable[[], T], *extra: object
+        self, name: str, reads: tuple[str, ...], code: tuple[str, ...], make: Callable[[], T], *extra: object
     ) -> T:
-        """The stored result of `make`, until the assets in `reads`, the module `code` or `extra` change."""
+        """The stored result of `make`, until the assets in `reads`, the modules in `code` or `extra` change."""
+
+
+class Spread(Protocol):
+    def __call__(self, function: Callable[..., T], /, *iterables: Iterable[Any]) -> Iterator[T]:
+        """Like `map`, on the cluster if there is one."""
+
+
+in_process = cast(Spread, map)
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """A function that returns one asset, or a dict of several. Polars frames become warehouse tables.
+    """A function that returns one asset, or a dict of several.
 
     Its parameters are filled by name: with an asset, a setting, or a family's assets by member.
-    Besides, `project` is the project's folder, `memo` is a `Memo`, `watched` is what `watch` gave,
-    `out` is a folder for Parquet files that the function writes itself, `tables` maps the assets in
-    `reads` to their Parquet files, and `lineage` is a table of how every upstream asset was made.
+    Besides, `project` is the project's folder, `memo` is a `Memo`, `spread` is a `Spread`, `watched` is
+    what `watch` gave, `out` is a folder for files that the function writes itself, `tables` maps the assets
+    in `reads` to their Parquet files, `given` maps the assets and settings in `reads` to their values,
+    `published` maps every warehouse table to its file, and `lineage` tells how each upstream asset was made.
     """
 
     name: str
@@ -34,6 +43,8 @@ class Step:
     group: str
     outputs: dict[str, str]
     """Each asset's description."""
+    publish: tuple[str, ...] = ()
+    """The outputs that are tables of the warehouse."""
     family: str | None = None
     member: str | None = None
     """Passed to the function as `name`."""
@@ -56,14 +67,19 @@ class Step:
 STEPS: list[Step] = []
 
 
-def step(group: str, outputs: dict[str, str] | None = None, **options: Any) -> Callable[[F], F]:
+def step(
+    group: str, outputs: dict[str, str] | None = None, publish: bool | tuple[str, ...] = (), **options: Any
+) -> Callable[[F], F]:
     """Declare an asset named after the function and described by its docstring, or those in `outputs`."""
 
     def register(function: F) -> F:
         name, text = function.__name__, inspect.getdoc(function) or ""
         if "name" in inspect.signature(function).parameters:
             name, text = f"{name}_{options['member']}", text.format(name=options["member"])
-        STEPS.append(Step(name, function, group, outputs or {name: text}, **options))
+        made = outputs or {name: text}
+        STEPS.append(
+            Step(name, function, group, made, tuple(made) if publish is True else publish or (), **options)
+        )
         return function
 
     return register

@@ -5,14 +5,14 @@ import re
 import numpy as np
 import polars as pl
 
-from restock.assets.economics import items_of
 from restock.assets.errors import InputError
 from restock.assets.keys import KEY, Calendar
+from restock.assets.records import items_of
+from restock.assets.shards import Catalogue
 from restock.assets.step import step
 from restock.models.arrays import Array, Flags
 from restock.models.cycles import Cycles
 from restock.models.inventory.items import Items
-from restock.models.panel import Panel
 from restock.models.tournament.contest import HORIZON
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -45,7 +45,7 @@ def weekdays(text: str, supplier: str) -> Flags:
 
 
 @step("plan")
-def plan_items(panel: Panel, plan_terms: pl.DataFrame, sale_prices: pl.DataFrame) -> Items:
+def plan_items(panel: Catalogue, plan_terms: pl.DataFrame, sale_prices: pl.DataFrame) -> Items:
     """The simulator's record of each series."""
     return items_of(panel, plan_terms, sale_prices)
 

@@ -39,7 +39,7 @@ def tradeoff_curve(scenarios: Scenarios, contest: Contest) -> list[dict[str, flo
     return [_point(kpis(test, ledger, contest.reporting), each) for ledger in ledgers]
 
 
-@step("policies")
+@step("policies", publish=True)
 def tradeoff(
     tradeoff_curve: list[dict[str, float]],
     trials: Mapping[str, Trial],

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
+from restock.assets.shards import Catalogue
 from restock.assets.step import step
 from restock.models.arrays import Floats, ratio
-from restock.models.panel import Panel
 
 
 def _factor(description: str) -> float:
@@ -34,17 +34,15 @@ class WhatIf(BaseModel):
             f"{name} = {value}" for name, value in self.model_dump(exclude_defaults=True).items()
         )
 
-    def demand(self, mean: Floats, panel: Panel) -> Floats:
+    def demand(self, mean: Floats, panel: Catalogue) -> Floats:
         """`mean` is (series, step) from the end of `panel`. Within a period, each day has an equal share."""
         from scipy.ndimage import uniform_filter1d
 
         steps = panel.periods + np.arange(mean.shape[1] + 1)
-        starts, at = panel.period.start(panel.first + steps), panel.columns(steps[:-1])
+        starts, events = panel.period.start(panel.first + steps), panel.traits.event_days
         days = np.diff(starts).astype(int)
         weekend = np.busday_count(starts[:-1], starts[1:], weekmask="Sat Sun") / days
-        event = np.maximum(
-            np.maximum(panel.local_event[:, at], panel.promotion[:, at]), panel.holiday[at] > 0
-        )
+        event = events[:, np.arange(len(days)).clip(max=events.shape[1] - 1)]
         if self.smooth and panel.period.name == "day":
             mean = uniform_filter1d(mean, 7, axis=1).clip(0)
         uplift = (1 + (self.weekend_factor - 1) * weekend) * (

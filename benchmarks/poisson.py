@@ -10,7 +10,6 @@ import polars as pl
 from common import RESTOCK, measure, table
 from scipy import stats
 
-from restock.models.classes import contest_class
 from restock.models.inventory.markov import Process, Space
 from restock.models.inventory.scenario import Situation
 from restock.models.tournament.policies import leagues
@@ -43,7 +42,7 @@ if __name__ == "__main__":
         built.load("policy_champions"),
         built.load("trained_policies"),
     )
-    league = leagues(contest_class(built.load("panel")), now.items)
+    league = leagues(built.load("panel").traits.contest_class, now.items)
     for lane, place in enumerate(champions.places(league)):
         tuned, space = policies[champions.names[place]], Space(now.items[[lane]], 34)
 

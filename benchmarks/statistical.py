@@ -12,7 +12,7 @@ from restock.pipelines.project import open_project
 if __name__ == "__main__":
     given, rows = arguments(__doc__).parse_args(), []
     for name, horizon in (("m5", 28), ("carparts", 12)):
-        panel = open_project(project(name, given.data, given.work)).load("panel")
+        panel = open_project(project(name, given.data, given.work)).load("panel").take(slice(None))
         sales = panel.actual[:, -(365 + horizon) :]
         sales = sales[~np.isnan(sales[:, -horizon:]).any(1) & (np.sum(~np.isnan(sales), 1) >= 30 + horizon)]
         dates = pl.DataFrame(

@@ -79,7 +79,7 @@ for row in zip(
     NAMES,
     cv,
     classes.variability(cv, (0.4, 0.55)),
-    classes.speed(panel),
+    classes.speed(panel.actual.mean(1)),
     classes.thirds(COST, ("low", "medium", "high")),
     strict=True,
 ):

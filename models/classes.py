@@ -69,8 +69,8 @@ def thirds(values: Floats, names: tuple[str, str, str]) -> Array:
     return np.array([*names, None], object)[np.where(np.isnan(values), 3, third)]
 
 
-def speed(panel: Panel) -> Array:
-    return thirds(mean_observed(panel.actual, otherwise=0), ("slow", "medium", "fast"))
+def speed(mean: Floats) -> Array:
+    return thirds(np.nan_to_num(mean), ("slow", "medium", "fast"))
 
 
 def abc(value: Floats) -> Array:
@@ -94,9 +94,9 @@ def pattern(panel: Panel) -> Array:
     )
 
 
-def contest_class(panel: Panel) -> Array:
+def contest_class(patterns: Array, mean: Floats) -> Array:
     """The class within which models compete, such as "smooth/fast". It depends on demand alone."""
-    return np.asarray(np.char.add(np.char.add(pattern(panel), "/"), speed(panel).astype(str)))
+    return np.asarray(np.char.add(np.char.add(patterns, "/"), speed(mean).astype(str)))
 
 
 def stratified_sample(classes: Array, ids: Ints, size: int) -> Ints:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints, sum_by
+from restock.models.arrays import Flags, Floats, Ints
 from restock.models.jit import kernel, over_rows
 from restock.models.periods import Period
 
@@ -16,14 +16,15 @@ BULK = 5.0
 """A sale this many times the largest before it is a one-off."""
 
 
-def closures(sales: Floats, location: Ints, period: Period) -> Flags:
-    """Where a busy location reported nothing. A weekday on which it never trades is real zero demand."""
-    place = np.unique(location, return_inverse=True)[1]
-    selling = sum_by(place, (sales > 0).astype(np.float32))
+def closures(selling: Floats, period: Period) -> Flags:
+    """Where a busy location reported nothing. A weekday on which it never trades is real zero demand.
+
+    `selling` is (location, period): how many series sold.
+    """
     step = 7 if period.name == "day" else 1
     padded = np.pad(selling, ((0, 0), (3 * step, 0)))
-    usual = np.median([padded[:, k * step : k * step + sales.shape[1]] for k in range(3)], axis=0)
-    return np.asarray(((selling == 0) & (usual >= 10))[place])
+    usual = np.median([padded[:, k * step : k * step + selling.shape[1]] for k in range(3)], axis=0)
+    return np.asarray((selling == 0) & (usual >= 10))
 
 
 def clean(sales: Floats, out_of_stock: Flags, promoted: Flags) -> Floats:
@@ -67,12 +68,10 @@ def _clean(first: int, last: int, sales: Floats, out: Flags, promoted: Flags, de
             mean += weight * (units - mean)
 
 
-def silent_stockouts(demand: Floats, shelf_is_empty: Flags, period: Period) -> Flags:
-    """Closing runs of zeros, up to a quarter long, that chance cannot explain and that end with no stock."""
-    periods = demand.shape[1]
-    age = np.arange(periods)[::-1]
-    run = np.argmax(demand[:, ::-1] > 0, axis=1)[:, None]
-    before = (age >= run) & (age < run + period.per_year // 2) & ~np.isnan(demand)
-    chance_of_zero = (((demand == 0) & before).sum(1, keepdims=True) + 1) / (before.sum(1, keepdims=True) + 2)
-    improbable = (chance_of_zero**run < 0.01) & (run <= period.per_year // 4)
-    return np.asarray((age < run) & improbable & shelf_is_empty[:, None])
+def improbable_zeros(demand: Floats, period: Period) -> Ints:
+    """The length of each closing run of zeros that chance cannot explain, if at most a quarter long."""
+    age = np.arange(demand.shape[1])[::-1]
+    run = np.argmax(demand[:, ::-1] > 0, axis=1)
+    before = (age >= run[:, None]) & (age < run[:, None] + period.per_year // 2) & ~np.isnan(demand)
+    chance_of_zero = (((demand == 0) & before).sum(1) + 1) / (before.sum(1) + 2)
+    return np.asarray(run * ((chance_of_zero**run < 0.01) & (run <= period.per_year // 4)))

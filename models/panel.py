@@ -1,16 +1,19 @@
 """The panel: every series on one calendar, which is all that a forecaster sees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints
+from restock.models.arrays import Flags, Floats, Ints, mean_observed, sum_by
 from restock.models.cleaning import clean, closures
 from restock.models.periods import Period
 
 ITEM, LOCATION = 0, 1
 """The first two columns of `Panel.labels`; the items' attributes follow."""
+BY_SERIES = ("ids", "labels", "actual", "demand", "price", "local_event", "promotion")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,13 @@ class Panel:
         period: Period,
         first: int = 0,
         out_of_stock: Flags | None = None,
+        closed: Flags | None = None,
         **known: Any,
     ) -> Self:
-        """Clean recorded sales (NaN where blank). `known` takes any field that is not derived from them."""
+        """Clean recorded sales (NaN where blank). `known` takes any field that is not derived from them.
+
+        `closed` marks the closures of each series' location, where these series are too few to show them.
+        """
         sales = np.ascontiguousarray(sales, np.float32)
         rows, periods = sales.shape
         ids = np.arange(rows)
@@ -59,9 +66,10 @@ class Panel:
             "local_event": np.zeros((rows, width), np.uint8),
             "promotion": np.zeros((rows, width), np.uint8),
         } | known
-        hidden = closures(sales, fields["labels"][:, LOCATION], period)
-        if out_of_stock is not None:
-            hidden |= out_of_stock
+        if closed is None:
+            place = np.unique(fields["labels"][:, LOCATION], return_inverse=True)[1]
+            closed = closures(sum_by(place, (sales > 0).astype(np.float32)), period)[place]
+        hidden = closed if out_of_stock is None else closed | out_of_stock
         demand = clean(sales, hidden, fields["promotion"][:, :periods] > 0)
         actual = np.where(hidden | np.isnan(demand), np.float32(np.nan), sales)
         return cls(period, first, actual=actual, demand=demand, **fields)
@@ -78,13 +86,22 @@ class Panel:
         """Which series are counts."""
         return np.asarray(~np.any(self.actual > np.floor(self.actual), axis=1))
 
+    @property
+    def listed_price(self) -> Floats:
+        """The mean over the last quarter."""
+        return mean_observed(
+            self.price[:, max(self.periods - self.period.per_year // 4, 0) : self.periods + 1]
+        )
+
+    def by_series(self, function: Callable[["Panel"], T]) -> T:
+        return function(self)
+
     def columns(self, periods: Any) -> Ints:
         """Columns of the prices and events, whose last column stands for all later periods."""
         return np.asarray(np.clip(periods, 0, len(self.holiday) - 1))
 
     def take(self, rows: Any) -> Self:
-        by_series = ("ids", "labels", "actual", "demand", "price", "local_event", "promotion")
-        return replace(self, **{name: getattr(self, name)[rows] for name in by_series})
+        return replace(self, **{name: getattr(self, name)[rows] for name in BY_SERIES})
 
     def until(self, end: int, keep_future: bool = False) -> Self:
         """The first `end` periods, with no trace of later ones but, if kept, their prices and events."""
@@ -109,3 +126,19 @@ class Panel:
         return sorted(
             (c for c, groups in sizes.items() if 1 < groups <= len(self) / 8), key=lambda c: sizes[c[0],]
         )
+
+
+class AnyPanel(Protocol):
+    """A `Panel`, or a catalogue that is read one shard at a time."""
+
+    @property
+    def period(self) -> Period: ...
+    @property
+    def periods(self) -> int: ...
+    @property
+    def ids(self) -> Ints: ...
+    @property
+    def listed_price(self) -> Floats: ...
+    def __len__(self) -> int: ...
+    def take(self, rows: Any) -> Panel: ...
+    def by_series(self, function: Callable[[Panel], T]) -> T: ...

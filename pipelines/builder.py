@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 import polars as pl
 from filelock import FileLock, Timeout
 
-from restock.assets.step import STEPS, Options, Step
+from restock.assets.step import STEPS, Options, Step, in_process
 from restock.pipelines.cache import Cache, Damaged, Entry
-from restock.pipelines.graph import MAKER, code_version, members, parents, upstream, version_of
+from restock.pipelines.cluster import Cluster
+from restock.pipelines.graph import MAKER, PUBLISHED, code_version, members, parents, upstream, version_of
 
 T = TypeVar("T")
 
@@ -114,8 +115,10 @@ class Builder:
         ]
         return pl.DataFrame(rows, schema_overrides=dict.fromkeys(("reads", "settings"), pl.List(pl.String)))
 
-    def memo(self, name: str, reads: tuple[str, ...], code: str, make: Callable[[], T], *extra: object) -> T:
-        key = _key(code_version(code), self._digests(reads), extra)
+    def memo(
+        self, name: str, reads: tuple[str, ...], code: tuple[str, ...], make: Callable[[], T], *extra: object
+    ) -> T:
+        key = _key(code_version(*code), self._digests(reads), extra)
         try:
             if entry := self.cache.find(name, key):
                 return entry.load(name)  # type: ignore[no-any-return]
@@ -131,7 +134,7 @@ class Builder:
             return read(self._build(MAKER[asset]))
 
     def _settings(self, step: Step) -> dict[str, Any]:
-        return {name: self.options[name] for name in step.parameters if name in self.options}
+        return {name: self.options[name] for name in (*step.parameters, *step.reads) if name in self.options}
 
     def _digests(self, assets: tuple[str, ...] | list[str]) -> dict[str, str]:
         return {asset: self.ensure(MAKER[asset]).digests[asset] for asset in assets}
@@ -153,8 +156,12 @@ class Builder:
             return self.options[name]
         if name == "lineage":
             return self.lineage(upstream(step, self.options)[:-1])
-        if name == "tables":
-            return {asset: self.path(asset) for asset in step.reads}
+        if name in ("tables", "published"):
+            return {asset: self.path(asset) for asset in (step.reads if name == "tables" else PUBLISHED)}
+        if name == "given":
+            return {each: self.load(each) if each in MAKER else self.options[each] for each in step.reads}
+        if name == "spread":
+            return Cluster(self.options["cluster"]) if self.options["cluster"] else in_process
         if any(other.family == name for other in STEPS):
             return _Family(members(step, name, self.options), self.load)
         given = {"project": self.project, "out": out, "name": step.member, "memo": self.memo}

@@ -13,6 +13,8 @@ from typing import Any
 
 import polars as pl
 
+from restock.assets.shards import Catalogue, dump
+
 KEPT = 2
 """Entries for each step: the current one, and one to return to after a what-if."""
 
@@ -44,6 +46,8 @@ class Entry:
         path = self.checked(asset)
         if path.suffix == ".parquet":
             return pl.scan_parquet(path, glob=False) if lazily else pl.read_parquet(path, glob=False)
+        if path.suffix == ".shards":
+            return Catalogue.open(path)
         with path.open("rb") as file:
             return pickle.load(file)
 
@@ -95,6 +99,4 @@ def _write(value: Any, stem: Path) -> None:
         value.rechunk().write_parquet(stem.with_suffix(".parquet"), compression="lz4")
     else:
         with stem.with_suffix(".pickle").open("wb") as file:
-            pickler = pickle.Pickler(file, protocol=5)
-            pickler.fast = True  # no back-references, whose pattern differs between equal values
-            pickler.dump(value)
+            dump(value, file)

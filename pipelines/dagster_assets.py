@@ -66,7 +66,7 @@ def as_asset(step: Step) -> dg.AssetsDefinition:
 
 def _check(builder: Builder, name: str) -> dg.AssetCheckResult:
     broken = builder.memo(
-        f"check_{name}", (name,), violations.__module__, lambda: violations(name, builder.path(name))
+        f"check_{name}", (name,), (violations.__module__,), lambda: violations(name, builder.path(name))
     )
     return dg.AssetCheckResult(
         asset_key=name, check_name=CHECK, passed=not any(broken.values()), metadata=broken

@@ -6,37 +6,22 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from pkgutil import iter_modules
 
 import restock.assets
 from restock.assets.step import STEPS, Options, Step
 
-LAYERS = (
-    "loading",
-    "panel",
-    "economics",
-    "classes",
-    "forecasting",
-    "policies",
-    "what_if",
-    "suppliers",
-    "position",
-    "overrides",
-    "issued",
-    "outlook",
-    "situation",
-    "proposals",
-    "plan",
-    "projection",
-    "exceptions",
-    "tradeoff",
-    "report",
-    "markov",
-    "publish",
-)
-for _layer in LAYERS:
-    import_module(f"restock.assets.{_layer}")
+for _module in iter_modules(restock.assets.__path__):
+    if _module.name != "demo":
+        import_module(f"restock.assets.{_module.name}")
+STEPS.sort(key=lambda step: step.function.__module__)  # whatever was imported first
 
 MAKER = {asset: step for step in STEPS for asset in step.outputs}
+PUBLISHED = tuple(sorted(asset for step in STEPS for asset in step.publish))
+CODE_OF_SHARDS = sorted(
+    {name for step in STEPS if "spread" in step.parameters for name in (step.function.__module__, *step.code)}
+)
+"""The modules that a cluster's workers run."""
 LIBRARIES = (
     "duckdb",
     "keras",
@@ -64,6 +49,7 @@ def members(step: Step, family: str, options: Options | None) -> dict[str, str]:
 
 def parents(step: Step, options: Options | None = None) -> list[str]:
     named = [name for name in (*step.parameters, *step.reads) if name in MAKER]
+    named += PUBLISHED if "published" in step.parameters else ()
     return list(
         dict.fromkeys(named + [a for name in step.parameters for a in members(step, name, options).values()])
     )

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from restock.assets import panel as panel_assets
 from restock.assets.errors import InputError
 from restock.assets.inputs.load import load
-from restock.assets.keys import KEY
+from restock.assets.keys import KEY, series_ids
 from restock.assets.outlook import forecast_table
+from restock.assets.panel import Grid, records
+from restock.assets.series import series
 from restock.models.forecast import outcomes
 from restock.models.forecasters import ENSEMBLE, create, members_of
 from restock.models.panel import Panel
@@ -97,10 +98,11 @@ def _read(settings: Settings, **frames: Any) -> tuple[pl.DataFrame, Panel]:
             frame.lazy().sink_parquet(given / f"{table}.parquet", compression="lz4")
         load(given, out, settings.input.model_copy(update={"max_rejected": 0.0}), settings.period, None)
         read = {path.stem: pl.scan_parquet(path, glob=False) for path in out.iterdir()}
-        keys = panel_assets.series(read["demand"], read["items"].collect())
-        return keys.select(KEY), panel_assets.panel(
-            keys, read["demand"], *(read[t].collect() for t in (*others, "timeline"))
-        )
+        keys = series(read["demand"], read["items"].collect())
+        stockouts, prices, events, timeline = (read[table].collect() for table in (*others, "timeline"))
+        keys, grid = keys.with_columns(id=series_ids(keys), shard=0), Grid.of(timeline, prices, events)
+        (every,) = records(grid, keys, read["demand"], stockouts, prices, events)
+        return keys.select(KEY), every.panel()
 
 
 def _forecast(

@@ -15,10 +15,10 @@ from rich.progress import (
 )
 
 from restock.assets.errors import InputError
-from restock.assets.publish import PUBLISHED, folder_of, publishing, write_warehouse
+from restock.assets.publish import folder_of, publishing, write_warehouse
 from restock.assets.step import STEPS, Step
 from restock.pipelines.builder import Builder
-from restock.pipelines.graph import MAKER, upstream
+from restock.pipelines.graph import MAKER, PUBLISHED, upstream
 from restock.pipelines.project import dagster_home
 from restock.pipelines.settings import nearest
 

@@ -78,6 +78,16 @@ class Settings(Section):
     tournament_series: int = Field(
         1000, ge=20, description="On a larger catalogue, candidates compete on a sample."
     )
+    shard_series: int = Field(
+        10_000,
+        ge=20,
+        description="A larger catalogue is forecast in shards of at most about this many series.",
+    )
+    cluster: str | None = Field(
+        None,
+        description="A Dask scheduler to send the shards to. Default: none.",
+        examples=["tcp://127.0.0.1:8786"],
+    )
     missing_stock: Literal["hold", "zero"] = Field(
         "hold", description='"hold" or "zero", for an item with no stock row.'
     )

@@ -24,6 +24,8 @@ from restock.assets.inputs.survey import read_all
 from restock.assets.inputs.validation import validate
 from restock.models.periods import PeriodName
 
+LATER = "on or after the as-of date"
+
 
 def load(
     folder: Path, out: Path, settings: InputSettings, period: PeriodName | None, as_of: date | None
@@ -35,13 +37,14 @@ def load(
         parts, balanced = _sound_rows(parts, settings, as_of)
         calendar = timeline.settle(parts, period, as_of)
         parts += balances.derived(balanced, calendar) if balanced else []
-        _on_plan_date(parts, calendar.plan_date, as_of)
+        backdated = _on_plan_date(parts, calendar.plan_date, as_of)
 
         built = {name: finder.scratch / f"{name}.parquet" for name in TABLES}
         # Demand goes last, when the other tables have given back their memory.
         for name in sorted(TABLES, key=lambda name: name == "demand"):
             tables.write(db, name, feeding(parts, name), calendar, built[name])
         given = {
+            "backdated": backdated,
             "stock_given": any(part.used for part in feeding(parts, "stock")),
             "open_orders_given": bool(feeding(parts, "open_orders")),
             "stockouts_given": any(part.read or part.aside for part in feeding(parts, "stockouts")),
@@ -102,12 +105,12 @@ def _sound_rows(
     return parts, balanced
 
 
-def _on_plan_date(parts: list[Part], plan_date: date, as_of: date | None) -> None:
-    """Takes out what was still unknown on an `as_of` date, and dates the orders that had none."""
+def _on_plan_date(parts: list[Part], plan_date: date, as_of: date | None) -> bool:
+    """Takes out what was unknown on an `as_of` date, and says if anything was. Dates the orders that had none."""
     filed = {part.name for part in parts if part.used and not part.aside and not part.layout.format}
     for part in parts:
         if as_of and part.name in ("demand", "stockouts", "receipts"):
-            part.ignore(f"date >= '{as_of}'", "on or after the as-of date")
+            part.ignore(f"date >= '{as_of}'", LATER)
         if part.layout.due_in is not None:
             part.redefine(due_date=f"DATE '{plan_date}' + {part.layout.due_in}")
         if part.layout.format and part.name == "customer_orders":
@@ -115,3 +118,4 @@ def _on_plan_date(parts: list[Part], plan_date: date, as_of: date | None) -> Non
         # A table's own file outranks what another file says of it in passing.
         if part.name in filed - {"demand", "items"} and (part.aside or part.layout.format):
             part.ignore("true", f"{part.name} has a file of its own")
+    return any(part.ignored.get(LATER) for part in parts)

@@ -360,6 +360,43 @@ TABLES: dict[str, Table] = {
         synonyms="supplier, vendors",
         strict=True,
     ),
+    "bom": Table(
+        "Bills of materials: what one unit of each parent takes",
+        (
+            Column(
+                "parent",
+                "text",
+                "The item that is made",
+                "parent item, parent id, parent code, assembly, assembly id, product assembly id, finished good",
+                required=True,
+            ),
+            Column(
+                "component",
+                "text",
+                "An item that goes into it",
+                "component item, component id, component code, child, child item",
+                required=True,
+            ),
+            _also(QUANTITY, "quantity per, qty per, per assembly qty, qty per parent, usage"),
+            Column("from_date", "date", "First day on which it holds", "start date, valid from"),
+            Column("to_date", "date", "Last day on which it holds", "end date, valid to"),
+        ),
+        key=("parent", "component", "from_date"),
+        synonyms="boms, bill of materials, bills of materials",
+    ),
+    "network": Table(
+        "Which location supplies which",
+        (
+            replace(LOCATION, required=True),
+            Column(
+                "source", "text", "The location that supplies it; blank for suppliers", "supplied by, from"
+            ),
+            _amount("lead_time_days", "Days from a transfer order to the shelf", "lead time, transit days"),
+        ),
+        key=("location",),
+        synonyms="supply network, distribution network",
+        strict=True,
+    ),
     "overrides": Table(
         "The planner's own forecasts, order quantities and stops",
         (

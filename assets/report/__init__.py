@@ -5,24 +5,27 @@ from pathlib import Path
 
 import polars as pl
 
-from restock.assets.report import catalogue, desk, proof
+from restock.assets.report import catalogue, delays, desk, proof, supply, track_record
 from restock.assets.report.grid import Grid, Tables, grid
 from restock.assets.report.sources import source_of
+from restock.assets.shards import Catalogue
 from restock.assets.step import step
-from restock.models.panel import Panel
 
+SECTIONS = {"supply": supply, "delays": delays, "track_record": track_record}
+"""Each has a template of its name, and shows only where its `content` has a title."""
 READS = (
     *("timeline", "input_files", "data_quality", "input_notes", "rejected_rows", "item_terms", "assumptions"),
     *("sku_classes", "diagnostics", "decomposition", "forecasts", "decisions", "orders"),
     *("windows", "forecast_scores", "policy_scores", "learning_curves", "champions", "savings", "tradeoff"),
     *("series_overrides", "projection", "cash_need", "exceptions"),
+    *(name for section in SECTIONS.values() for name in section.READS),
 )
 
 
 @step("outputs", reads=READS)
 def report(
     tables: Mapping[str, Path],
-    panel: Panel,
+    panel: Catalogue,
     history_keys: pl.DataFrame,
     plan_notes: list[str],
     lineage: pl.DataFrame,
@@ -44,10 +47,13 @@ def report(
     }
     grids = desk.order_lists(read) | desk.exception_lists(read) | _appendix(read, lineage)
     grids |= {"policies": proof.policies(read), "items": catalogue.listing(read)}
+    sections = {name: made for name, each in SECTIONS.items() if (made := each.content(read))["title"]}
+    grids |= {name: table for section in sections.values() for name, table in section["grids"].items()}
     classes = read["sku_classes"]
     return pages.get_template("report.html").render(
         timeline=read["timeline"].row(0, named=True),
         notes=plan_notes,
+        sections=sections,
         series=len(panel),
         competed=read["champions"]["series"].sum(),
         sampled=read["champions"]["series"].sum() < len(history_keys),
@@ -61,6 +67,7 @@ def report(
         ],
         source_of=lambda asset: source_of(asset, read, lineage),
         data={
+            **{name: section["data"] for name, section in sections.items()},
             "grids": grids,
             "league": proof.league(read),
             "cash": read["cash_need"].with_columns(pl.col("date").cast(pl.String)).to_dict(as_series=False),

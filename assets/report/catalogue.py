@@ -8,7 +8,7 @@ import polars as pl
 from restock.assets.keys import KEY, numbered
 from restock.assets.report.grid import Grid, Tables, grid
 from restock.assets.report.proof import MONEY, SERVICE
-from restock.models.panel import Panel
+from restock.assets.shards import Catalogue
 
 DETAILED = 800
 """Series with charts. Each adds about 6 kB to the page."""
@@ -83,7 +83,7 @@ def important(tables: Tables) -> pl.DataFrame:
     )
 
 
-def details(tables: Tables, panel: Panel) -> dict[str, Any]:
+def details(tables: Tables, panel: Catalogue) -> dict[str, Any]:
     """What the item view draws. All series of a part share its dates, with gaps as null."""
     chosen = important(tables)
     shown = min(panel.periods, SHOWN[panel.period.name])
@@ -91,7 +91,7 @@ def details(tables: Tables, panel: Panel) -> dict[str, Any]:
     history = (
         chosen.select(KEY)
         .join(pl.DataFrame({"date": dates}), how="cross", maintain_order="left_right")
-        .with_columns(sold=panel.actual[chosen["row"].to_numpy(), -shown:].ravel())
+        .with_columns(sold=panel.take(chosen["row"].to_numpy()).actual[:, -shown:].ravel())
     )
     parts = {
         "history": (history, ["sold"]),

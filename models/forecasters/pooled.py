@@ -78,6 +78,10 @@ class Pooled(ABC):
                 seed,
             )
 
+    def adapt(self, history: Panel) -> None:
+        """Take on other series of the same catalogue, keeping the regression."""
+        self.uplift = Uplift.fit(history)
+
     def predict(self, panel: Panel, origins: Ints, horizon: int) -> Floats:
         means = np.full((len(panel) * len(origins), horizon), np.nan, np.float32)
         if self.trained:

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from restock.models.arrays import Array, Ints
-from restock.models.classes import contest_class, stratified_sample
-from restock.models.panel import Panel
+from restock.models.arrays import Array, Ints, mean_observed
+from restock.models.classes import contest_class, pattern, stratified_sample
+from restock.models.panel import AnyPanel, Panel
 from restock.models.periods import Period
 
 WINDOW = {"day": 56, "week": 13, "month": 6}
@@ -18,17 +18,13 @@ SHORT_HISTORY = 12
 """A history of fewer retraining steps than this is used whole."""
 
 
-def cut_off(panel: Panel, retrain_days: int) -> Panel:
-    """The history that models train on. It changes once every `retrain_days`, counted from a fixed epoch."""
-    period = panel.period
-    if period.days < retrain_days <= panel.periods * period.days / SHORT_HISTORY:
-        today = period.start(panel.first + panel.periods).astype(int)
-        last = (today - 4) // retrain_days * retrain_days + 4  # day 4 is a Monday
-        panel = panel.until(int(period.index(last.astype("datetime64[D]"))) - panel.first)
-    else:
-        panel = panel.until(panel.periods)
-    launched = (panel.demand > 0).any(1)
-    return panel.take(launched) if launched.any() and not launched.all() else panel
+def cut_off(period: Period, first: int, periods: int, retrain_days: int) -> int:
+    """How many periods models train on. It steps once every `retrain_days`, counted from a fixed epoch."""
+    if not period.days < retrain_days <= periods * period.days / SHORT_HISTORY:
+        return periods
+    today = period.start(first + periods).astype(int)
+    last = (today - 4) // retrain_days * retrain_days + 4  # day 4 is a Monday
+    return int(period.index(last.astype("datetime64[D]"))) - first
 
 
 @dataclass(frozen=True)
@@ -56,13 +52,17 @@ class Contest:
     report: int
 
     @classmethod
-    def of(cls, history: Panel, reach: Reach, horizon: int, size: int) -> Self:
+    def of(cls, history: AnyPanel, reach: Reach, horizon: int, size: int) -> Self:
         end = history.periods
         window = min(max(WINDOW[history.period.name], 2 * reach.typical), end // 6)
-        # Who takes part, and in which class, is settled before the periods that score them.
-        known = history.until(end - 2 * window)
-        classes = contest_class(known)
-        classes = np.where((known.demand > 0).any(1), classes, "new/slow")
+
+        def early(panel: Panel) -> tuple[Array, Array, Array]:
+            """Who takes part, and in which class, is settled before the periods that score them."""
+            known = panel.until(end - 2 * window)
+            return pattern(known), mean_observed(known.actual), np.asarray((known.demand > 0).any(1))
+
+        patterns, mean, launched = history.by_series(early)
+        classes = np.where(launched, contest_class(patterns, mean), "new/slow")
         rows = stratified_sample(classes, history.ids, size)
         return cls(history.take(rows), classes[rows], reach, horizon, *(end - k * window for k in (3, 2, 1)))
 

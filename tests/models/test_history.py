@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from panels import DAY, WEEK, sales, weekly
+from panels import DAY, WEEK, weekly
 
 from restock.models import classes
-from restock.models.cleaning import silent_stockouts
+from restock.models.cleaning import improbable_zeros
 from restock.models.panel import Panel
 from restock.models.tournament.contest import cut_off
 
@@ -34,10 +34,10 @@ def test_a_closed_day_is_unknown_but_a_weekday_that_never_trades_is_zero():
     assert np.isnan(demand[:, 50]).all() and (demand[:, 6::7] == 0).all()
 
 
-def test_only_an_improbable_run_of_zeros_with_no_stock_is_a_stockout():
+def test_only_an_improbable_run_of_zeros_can_be_a_stockout():
     steady, slow = [*[5] * 30, 0, 0, 0], [*[0, 0, 0, 0, 1] * 6, 0, 0, 0]
-    found = silent_stockouts(np.array([steady, steady, slow], float), np.array([True, False, True]), WEEK)
-    assert found.sum(1).tolist() == [3, 0, 0]
+    found = improbable_zeros(np.array([steady, slow], float), WEEK)
+    assert found.tolist() == [3, 0]
 
 
 def test_patterns():
@@ -70,6 +70,6 @@ def test_the_sample_keeps_small_classes():
 
 
 def test_the_cut_off_moves_every_retrain_days_but_a_short_history_is_used_whole():
-    ends = [cut_off(weekly(sales(3, periods)), 28).periods for periods in range(100, 109)]
+    ends = [cut_off(WEEK, 0, periods, 28) for periods in range(100, 109)]
     assert ends == [100] * 4 + [104] * 4 + [108]
-    assert cut_off(weekly(sales(3, 23)), 28).periods == 23
+    assert cut_off(WEEK, 0, 23, 28) == 23

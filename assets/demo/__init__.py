@@ -1,0 +1,12 @@
+"""The demo's input tables, all generated."""
+
+from datetime import date
+
+import polars as pl
+
+from restock.assets.demo import deliveries, firm, supply
+
+
+def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
+    """With sales up to the last full week before `today`."""
+    return supply.extend(deliveries.extend(firm.generate(today, seed), seed), seed)

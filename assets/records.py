@@ -1,0 +1,54 @@
+"""From each series' terms, in days and money, to the simulator's records, in periods."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from restock.assets.errors import InputError
+from restock.models.arrays import find
+from restock.models.inventory.items import Items, make_items
+from restock.models.panel import AnyPanel
+
+LONGEST_SPAN = 750
+"""Periods of lead time plus review. Shelf lives beyond it count as none."""
+
+
+def items_of(panel: AnyPanel, item_terms: pl.DataFrame, sale_prices: pl.DataFrame) -> Items:
+    """The simulator's records for a panel's series, in that panel's periods."""
+    rows, days = find(item_terms["series_id"].to_numpy(), panel.ids), panel.period.days
+    table = item_terms[rows]
+
+    def column(name: str, otherwise: Any = np.nan) -> Any:
+        return table[name].fill_null(otherwise).to_numpy()
+
+    lead = column("lead_time_days") / days
+    if panel.period.name == "month":  # 30 days and 31 are both a month
+        lead = np.where(np.abs(lead - lead.round()) <= 0.025 * lead.round(), lead.round(), lead)
+    review = np.rint(column("review_days") / days).clip(1)
+    if (far := lead + review > LONGEST_SPAN).any():
+        raise InputError(
+            f"Item {table['item'][int(far.argmax())]!r} has lead_time_days plus review_days of over "
+            f"{LONGEST_SPAN} {panel.period.name}s. Correct them, or plan by a longer period."
+        )
+    life = np.floor(column("shelf_life_days", 0) / days + 0.025).clip(column("shelf_life_days", 0) > 0)
+    price = pl.select(
+        pl.coalesce(table["price"], pl.Series(panel.listed_price).fill_nan(None), sale_prices["price"][rows])
+    )
+    blank_is_none = ("order_cost", "min_order", "waste_cost")
+    return make_items(
+        len(panel),
+        id=panel.ids,
+        lead=lead,
+        review=review,
+        holding=column("holding_cost") * days / 365,
+        shortage=column("shortage_cost", 0),
+        price=price.to_series().to_numpy(),
+        pack=column("pack_size", 0),
+        capacity=column("max_stock", np.inf),
+        life=life * (life <= LONGEST_SPAN),
+        decay=(column("decay_rate", 0) * days / 365).clip(max=0.99),
+        **{name: column(name, 0) for name in blank_is_none},
+        **{name: column(name, False) for name in ("backorders", "newest_first")},
+        **{name: column(name) for name in ("service_level", "unit_cost", "current_min", "current_max")},
+    )
