@@ -1,19 +1,19 @@
 """The items and locations that are planned."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import polars as pl
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.schemas import TABLES
-from restock.assets.keys import KEY, describing, per_series
+from restock.assets.keys import KEY, Calendar, describing, per_series
+from restock.assets.routes import Routes
 from restock.assets.step import step
+from restock.models.links import MOST_LEVELS
 
 
-@step("series")
-def series(demand: pl.LazyFrame, items: pl.DataFrame) -> pl.DataFrame:
-    """The items and locations that are planned, with their attributes and what replaces them."""
-    keys = demand.select(KEY).unique().collect(engine="streaming")
-    if not keys.height:
-        raise InputError("There is no demand table. Put your sales in inputs/, for example as demand.csv.")
+def _with_successors(keys: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     heirs = items.filter(pl.col("replaces").is_not_null()).select("location", heir="item", item="replaces")
     if (split := heirs.filter(pl.struct(KEY).is_duplicated())).height:
         raise InputError(
@@ -36,11 +36,51 @@ def series(demand: pl.LazyFrame, items: pl.DataFrame) -> pl.DataFrame:
     successors = keys.select(item="final", location="location").join(
         keys, on=KEY, how="anti", nulls_equal=True
     )
-    keys = pl.concat([keys.drop("final"), successors.unique()], how="diagonal").sort(KEY)
+    return pl.concat([keys.drop("final"), successors.unique()], how="diagonal").sort(KEY)
+
+
+@step(
+    "series",
+    {
+        "series": "The items and locations that are planned, with their routes, attributes and what replaces them",
+        "links": "Which series' orders draw on which others' stock, from bom and network",
+    },
+)
+def planned_series(
+    demand: pl.LazyFrame,
+    items: pl.DataFrame,
+    bom: pl.DataFrame,
+    network: pl.DataFrame,
+    open_orders: pl.DataFrame,
+    customer_orders: pl.DataFrame,
+    timeline: pl.DataFrame,
+    defaults: Mapping[str, Any],
+) -> dict[str, pl.DataFrame]:
+    keys = demand.select(KEY).unique().collect(engine="streaming")
+    if not keys.height:
+        raise InputError("There is no demand table. Put your sales in inputs/, for example as demand.csv.")
+    routes = Routes.of(bom, network, items, defaults.get("make_or_buy"), Calendar.of(timeline).plan_date)
+    # A parent that is on order needs its components, even if it has never sold.
+    more = pl.concat(each.select(KEY) for each in (open_orders, customer_orders))
+    more = more.filter(pl.col("item").is_in(routes.recipes["parent"].implode()))
+    if keys["location"].is_null().all():
+        more = more.with_columns(location=pl.lit(None, pl.String))
+    else:
+        places = pl.concat([keys["location"], network["location"], network["source"]]).drop_nulls().unique()
+        sole = places[0] if len(places) == 1 else None
+        more = more.with_columns(pl.col("location").fill_null(pl.lit(sole, pl.String)))
+        more = more.filter(pl.col("location").is_in(places.implode()))
+    # Components and sources are planned whether or not they have demand of their own.
+    for _ in range(MOST_LEVELS + 2):
+        keys = routes.routed(_with_successors(pl.concat([keys.select(KEY), more]).unique(), items))
+        more = routes.draws(keys).select(KEY).join(keys, on=KEY, how="anti", nulls_equal=True)
+        if not more.height:
+            break
     declared = {column.name for column in TABLES["items"].columns}
     rows = describing(keys, items).sort("general", maintain_order=True)
-    return keys.with_columns(
+    series = keys.with_columns(
         per_series(rows, keys.height, pl.col(name).drop_nulls().first(), None).alias(f"attribute {name}")
         for name in items.columns
         if name not in declared
     )
+    return {"series": series, "links": routes.links(series)}
