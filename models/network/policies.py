@@ -1,0 +1,256 @@
+"""The network policies' interface, and the two yardsticks."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import ClassVar, Self
+
+import numpy as np
+
+from restock.models.arrays import Flags, Floats
+from restock.models.inventory.items import Items, over, span, usual_lot
+from restock.models.inventory.levels import per_review, position_levels
+from restock.models.inventory.scenario import Scenario
+from restock.models.inventory.simulator import State
+from restock.models.jit import over_rows
+from restock.models.network.clark_scarf import solve
+from restock.models.network.simulation import COST, OWED, RESULTS, RULE, SHORTAGE, UNMET, Rules, Shelves, run
+from restock.models.network.tree import Tree
+from restock.models.outlook import Outlook
+from restock.models.tournament.evidence import margin_of_error, winner
+
+PUSH = 0.5
+"""Stock sent to one of several stores is lost to the rest, so it costs at least this share of its holding."""
+
+
+def shelves(state: State) -> Shelves:
+    return Shelves(state.stock, state.pipeline, state.backlog)
+
+
+@dataclass(frozen=True)
+class View:
+    """All that a policy may know of costs and demand in one period."""
+
+    tree: Tree
+    items: Items
+    own: Outlook
+    total: Outlook
+
+    @classmethod
+    def of(cls, tree: Tree, items: Items, own: Outlook) -> Self:
+        return cls(tree, items, own, tree.pooled(own))
+
+    def requests(self) -> Outlook:
+        """What each node expects of its own customers, and of its children from the next period on."""
+        tree, items, own, total = self.tree, self.items, self.own, self.total
+        width = total.mean.shape[1]
+        # A child asks for what it will sell by the end of its cover.
+        at = (np.arange(width - 1) + np.ceil(span(items)).astype(int)[:, None]).clip(max=width - 1)
+        mean, noise, drift = (values[own.rows] for values in (own.mean, own.noise, own.drift))
+        later = tree.passed_up(np.take_along_axis(total.mean, at, 1) if width > 1 else total.mean)
+        ahead = np.minimum(np.arange(1, max(width, 2)), width - 1)
+        mean = np.column_stack([mean[:, 0], mean[:, ahead] + later])
+        noise, drift = (
+            np.column_stack([now[:, 0], pooled[:, ahead]])
+            for now, pooled in ((noise, total.noise), (drift, total.drift))
+        )
+        # Requests come in lots, which adds this much to the variance of their sum over any stretch.
+        lumps = tree.passed_up((usual_lot(items, total.rate) ** 2 - 1).clip(0) / 6 * (total.rate > 0))
+        noise[:, 1] += lumps * (width > 1)
+        return replace(total, mean=mean, noise=noise, drift=drift)
+
+    def rules(self, reorder: Floats, up_to: Floats, best: Floats, centre: Floats, sd: Floats) -> Rules:
+        """These levels, with all that does not depend on the policy."""
+        tree, items, total = self.tree, self.items, self.total
+        rules, (mean, variance) = np.zeros(len(tree), RULE), self.own.over(1)
+        lot, window = (
+            np.maximum(up_to - reorder, np.maximum(items["pack"], items["min_order"])),
+            tree.windows(items),
+        )
+        fields = {
+            "reorder": reorder,
+            "up_to": up_to,
+            "best": np.where(tree.supplies, best, np.minimum(best, items["capacity"])),
+            "lot": lot * (lot > np.maximum(total.rate * items["review"], total.counts)),
+            "early": self.own.over(items["lead"])[0] * ~items["backorders"],
+            "ahead": total.over(span(items) + window[tree.source])[0] - total.over(span(items))[0],
+            "centre": centre,
+            "sd": sd,
+            "under": tree.highest(items["under"], self.own.rate > 0),
+            "own_mean": mean * tree.supplies,
+            "own_sd": np.sqrt(variance) * tree.supplies,
+        }
+        for name, values in fields.items():
+            rules[name] = values
+        return rules
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Real or sampled demand for trees. The scenario's outlooks and demand are each node's own."""
+
+    tree: Tree
+    scenario: Scenario
+    warm_up: int
+
+    def drafts(self, policy: "NetworkPolicy") -> Rules:
+        """(period, node)"""
+        each = self.scenario
+        return np.stack(
+            [
+                policy.draft(View.of(self.tree, each.situation(t).items, own))
+                for t, own in enumerate(each.outlooks)
+            ]
+        )
+
+    @property
+    def items(self) -> Items:
+        """With one price for a unit short throughout, so that periods compare."""
+        items = self.scenario.items.copy()
+        items["under"] = self.scenario.under.mean(0)
+        return items
+
+    def simulate(self, rules: Rules, shift: Floats) -> Floats:
+        """(result, period, node), with zeros in the warm-up and no shortage where demand is not known."""
+        each, items = self.scenario, self.items
+        fixed = np.where((each.first + np.arange(len(rules)))[:, None] % items["review"] == 0, np.nan, 0)
+        results, state = np.empty((RESULTS, *rules.shape)), shelves(each.start.take(np.arange(len(items))))
+        shift, demand = (np.ascontiguousarray(values, float) for values in (shift, each.demand))
+        run(items, self.tree.shape, rules, shift, state, fixed, demand, results)
+        results[COST] -= results[SHORTAGE] * ~each.scored
+        results[SHORTAGE] *= each.scored
+        results[UNMET] *= each.scored
+        results[:, : self.warm_up] = 0
+        return results
+
+    def misses(self, results: Floats) -> Floats:
+        """Units short beyond what the service levels allow."""
+        each = self.scenario
+        allowed = (1 - each.items["service_level"]) * each.demand * each.scored
+        allowed[: self.warm_up] = 0
+        return np.asarray(np.nan_to_num(results[UNMET] - allowed))
+
+
+def served(tree: Tree, items: Items) -> Flags:
+    """The nodes of the trees whose stores are planned to a service level."""
+    return np.asarray(tree.total(1.0 * (~tree.supplies & ~np.isnan(items["service_level"])))[tree.root] > 0)
+
+
+class NetworkPolicy(ABC):
+    """Levels from the forecast, and a shift of them that is learned from the past."""
+
+    curve: Floats | None = None
+
+    @abstractmethod
+    def draft(self, view: View) -> Rules: ...
+
+    @abstractmethod
+    def fit(self, past: Stretch, drafts: Rules, seed: int) -> None: ...
+
+    @abstractmethod
+    def shift(self, tree: Tree, items: Items, drafts: Rules) -> Floats:
+        """Shaped like `drafts`, whose last axis is the node."""
+
+
+class Tunable(NetworkPolicy):
+    """Stores and sources each move their levels by some standard deviations."""
+
+    steps: ClassVar = (0.0, 0.25, -0.25, 0.5, -0.5, 0.8, -0.8, 1.2, -1.2)
+
+    def __init__(self) -> None:
+        self.knobs = np.zeros((2, 2))
+        """(without and with a service level, store and source)"""
+
+    def shift(self, tree: Tree, items: Items, drafts: Rules) -> Floats:
+        return np.asarray(self.knobs[1 * served(tree, items), 1 * tree.supplies] * drafts["sd"])
+
+    def _tune(self, past: Stretch, drafts: Rules, settings: Floats, owed: Floats, counted: Flags) -> None:
+        """Keep the first of `settings` unless another is clearly cheaper for the `counted` nodes, or serves better."""
+        tree, tried = past.tree, []
+        for self.knobs in settings:
+            results = past.simulate(drafts, self.shift(tree, past.items, drafts))
+            costs, misses = results[COST] + owed * results[OWED], past.misses(results)
+            tried.append([tree.by_tree(values * counted) for values in (costs, misses)])
+        (costs, misses), chosen = np.array(tried).swapaxes(0, 1), settings[0].copy()
+        for league in (0, 1):
+            trees = served(tree, past.items)[tree.source < 0] == league
+            missed = np.array([each.sum() - margin_of_error(each, 0.8) for each in misses[..., trees]])
+            able = np.flatnonzero(missed <= max(missed.min(), 0))
+            chosen[league] = settings[able[winner(costs[able][..., trees], 0, 0.9)], league]
+        self.knobs = chosen
+
+    def fit(self, past: Stretch, drafts: Rules, seed: int) -> None:
+        pairs = sorted(product(self.steps, repeat=2), key=lambda pair: abs(pair[0]) + abs(pair[1]))
+        nodes = np.ones(len(past.tree), bool)
+        self._tune(past, drafts, np.array([[pair, pair] for pair in pairs]), 0 * nodes, nodes)
+
+
+class Independent(Tunable):
+    """Each location follows `min_max` for what it will be asked, and is tuned to its own cost.
+
+    To a source, a unit that it cannot ship is a unit short.
+    """
+
+    def draft(self, view: View) -> Rules:
+        items, requests = view.items, view.requests()
+        reorder, up_to = position_levels(items, requests, items["under"], items["setup"])
+        mean, variance = requests.over(span(items))
+        return view.rules(reorder, up_to, reorder, mean, np.sqrt(variance))
+
+    def fit(self, past: Stretch, drafts: Rules, seed: int) -> None:
+        for role in (1, 0):
+            settings = np.tile(self.knobs, (len(self.steps), 1, 1))
+            settings[..., role] = np.array(self.steps)[:, None]
+            self._tune(past, drafts, settings, past.items["under"], past.tree.supplies == role)
+
+
+class EchelonBaseStock(Tunable):
+    """Each source orders for the stock of its whole echelon: itself and all that lies downstream."""
+
+    def draft(self, view: View) -> Rules:
+        tree, items, own, total = view.tree, view.items, view.own, view.total
+        window, sells = tree.windows(items), tree.supplies & (own.rate > 0)
+        claims = (np.diff(tree.shape.first) + sells)[tree.source]
+        added = 1 - items["carry"][tree.source] / items["carry"]
+        share = np.where(tree.source < 0, 1, np.maximum(added, np.where(claims > 1, PUSH, 0.02)))
+        excess, last = over(items) * share, (span(items) - window) * sells
+        under = tree.highest(items["under"], sells) + over(items) - excess
+        kept = PUSH * over(items) / items["review"] * last
+        edges = np.append(np.unique(tree.root[tree.shape.order], return_index=True)[1], len(tree))
+        levels, early = np.empty((5, len(tree))), np.empty(len(tree))
+        # A node's order serves the demand that comes after it arrives, so each depth has a recursion of its own.
+        for top in range(tree.depth.max() + 1):
+            start = np.zeros(len(tree))
+            for depth in range(top + 1, tree.depth.max() + 1):
+                start = np.where(tree.depth == depth, (start + window)[tree.source], start)
+            end = start + window
+            facts = np.column_stack(
+                [
+                    *np.subtract(total.over(end), total.over(start)).clip(0),
+                    *(excess, under),
+                    *np.subtract(own.over(end + last), own.over(end)).clip(0),
+                    *(kept, items["under"] + kept),
+                    *per_review(items, total),
+                ]
+            )
+            arrays = (edges, items, tree.shape, total.counts, facts, tree.depth - top, levels)
+            over_rows(solve, len(edges) - 1, *arrays)
+            ready = np.zeros(len(tree))
+            for depth in range(top, tree.depth.max() + 1):
+                ready = np.where(
+                    tree.depth == depth, items["lead"] + ready[tree.source] * (depth > top), ready
+                )
+            early[tree.depth == top] = tree.total(own.over(ready)[0] * ~items["backorders"])[
+                tree.depth == top
+            ]
+        if items["life"].any():
+            # The recursion knows nothing of expiry, so no echelon holds more than its locations would alone.
+            alone = Independent().draft(view)
+            most = np.where(items["life"] > 0, tree.total(alone["up_to"]), np.inf)
+            levels[:3] = np.minimum(levels[:3], most)
+        rules = view.rules(*levels)
+        rules["echelon"], rules["early"] = 1, early
+        return rules
+
+    def shift(self, tree: Tree, items: Items, drafts: Rules) -> Floats:
+        return tree.total(super().shift(tree, items, drafts).T).T
