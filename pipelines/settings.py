@@ -13,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from restock.assets.errors import InputError
 from restock.assets.inputs.schemas import TABLES, check_default
 from restock.assets.inputs.settings import InputSettings
+from restock.assets.supply_settings import Supply
 from restock.assets.what_if import WhatIf
 from restock.models.forecasters import NAMES
 from restock.models.policies import HINDSIGHT, POLICIES
@@ -104,6 +105,7 @@ class Settings(Section):
     forecast: Forecast = Forecast()
     policy: Policy = Policy()
     what_if: WhatIf = WhatIf()
+    supply: Supply = Supply()
     defaults: dict[str, Any] = Field(
         {},
         description="Any column of items, for rows that leave it blank.",
