@@ -45,6 +45,11 @@ class Grid:
         last = int(period.index(max([plan_date, *(rows["date"].max() for rows in dated if rows.height)])))  # type: ignore[type-var]
         return cls(period, first, end - first, start - first, min(last + 2, end + FURTHEST) - first)
 
+    def within(self, periods: int) -> pl.Expr:
+        """Whether a date lies in a whole period among the first `periods`."""
+        first, end = self.period.start(self.first + np.array([self.padding, periods])).tolist()
+        return pl.col("date").is_between(first, end, "left")
+
     def columns(self, rows: pl.DataFrame) -> Ints:
         return self.period.index(rows["date"].to_numpy()) - self.first
 
@@ -100,8 +105,7 @@ def records(
     """`series` has each one's `id` and `shard`. Demand is read once, and waits on disk for its shard's turn."""
     place = series["location"].rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
     rows = series.select(*KEY, "shard", place=place, row=pl.int_range(pl.len()).over("shard"))
-    first, end = grid.period.start(grid.first + np.array([grid.padding, grid.periods])).tolist()
-    wanted = pl.col("date").is_between(first, end, "left") & pl.col("quantity").ne_missing(0)
+    wanted = grid.within(grid.periods) & pl.col("quantity").ne_missing(0)
     sales = demand.filter(wanted).join(rows.lazy(), on=KEY, nulls_equal=True)
     selling = np.zeros((place.max() + 1, grid.periods), np.float32)
     with TemporaryDirectory(prefix="restock-") as folder:
@@ -157,7 +161,7 @@ def panels(
 ) -> None:
     grid, ids = Grid.of(timeline, prices, events), series_ids(series)
     cut = cut_off(grid.period, grid.first, grid.periods, retrain_days)
-    sold = demand.filter(pl.col("date") < grid.period.start(grid.first + cut).item(), pl.col("quantity") > 0)
+    sold = demand.filter(grid.within(cut), pl.col("quantity") > 0)
     work = partial(_shards, cut, bool(sold.head(1).collect().height))
     # A power of two, so that series keep their shards as the catalogue grows.
     count = 1 << ((series.height - 1) // shard_series).bit_length()

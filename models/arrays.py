@@ -1,10 +1,13 @@
 """Array types, and the few array helpers that several models share."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from restock.models.jit import kernel, over_rows
 
 # The names tell the reader what an array holds. Widths vary, and numpy's stubs lose track of them.
 Floats = NDArray[Any]
@@ -19,22 +22,63 @@ def ratio(top: Any, bottom: Any, otherwise: Any = np.nan) -> Floats:
         return np.asarray(np.where(bottom > 0, np.divide(top, bottom), otherwise))
 
 
-def mean_observed(values: Floats, axis: int = -1, otherwise: Any = np.nan) -> Floats:
-    """The mean of what is not NaN, without numpy's warning where nothing is."""
-    return ratio(np.nansum(values, axis, np.float64), np.sum(~np.isnan(values), axis), otherwise)
+def _rows(values: Array) -> Floats:
+    """The last axis as contiguous rows of floats, so that the kernels are compiled for two types alone."""
+    rows = values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
+    return np.require(rows, np.float32 if values.dtype in (np.float32, bool) else np.float64, ["C", "W"])
+
+
+@kernel
+def _moments(first: int, last: int, values: Floats, centre: Floats, out: Floats) -> None:
+    for i in range(first, last):
+        count = total = squares = 0.0
+        for value in values[i]:
+            gap = 0.0 if np.isnan(value) else value - centre[i]
+            count, total, squares = count + (not np.isnan(value)), total + gap, squares + gap * gap
+        out[0, i], out[1, i], out[2, i] = count, total, squares
+
+
+def moments(values: Array, centre: Any = 0.0) -> Floats:
+    """The count, sum and sum of squares of what is not NaN along the last axis, each less `centre`."""
+    rows = _rows(values)
+    out = np.empty((3, len(rows)))
+    over_rows(_moments, len(rows), rows, np.zeros(len(rows)) + centre, out, grain=2048)
+    return out.reshape(3, *values.shape[:-1])
+
+
+def mean_observed(values: Floats, otherwise: Any = np.nan) -> Floats:
+    """The mean of what is not NaN along the last axis."""
+    count, total, _ = moments(values)
+    return ratio(total, count, otherwise)
 
 
 def variance_observed(values: Floats) -> Floats:
     """Sample variance along each row; NaN with fewer than two observations."""
-    squares = np.square(values - mean_observed(values)[:, None].astype(values.dtype))
-    return ratio(np.nansum(squares, 1, np.float64), np.sum(~np.isnan(values), 1) - 1)
+    count, _, squares = moments(values, mean_observed(values))
+    return ratio(squares, count - 1)
 
 
-def running_total(values: Array, dtype: Any = np.float64) -> Array:
-    """Totals along the last axis with a leading zero, so that `[b] - [a]` sums `a:b`. NaN adds nothing."""
-    total = np.zeros((*values.shape[:-1], values.shape[-1] + 1), dtype)
-    np.cumsum(np.nan_to_num(values), -1, dtype, total[..., 1:])
-    return total
+@kernel
+def _accumulate(first: int, last: int, values: Floats, totals: Floats, counts: Ints) -> None:
+    for i in range(first, last):
+        total, count = 0.0, 0
+        totals[i, 0] = counts[i, 0] = 0
+        for t in range(values.shape[1]):
+            seen = not np.isnan(values[i, t])
+            total, count = total + (values[i, t] if seen else 0.0), count + seen
+            totals[i, t + 1], counts[i, t + 1] = total, count
+
+
+def running(values: Array) -> tuple[Floats, Ints]:
+    """Each row's total and count of what is not NaN, with a leading zero, so that `[b] - [a]` is of `a:b`."""
+    shape = (len(values), values.shape[1] + 1)
+    totals, counts = np.empty(shape), np.empty(shape, np.int32)
+    over_rows(_accumulate, len(values), _rows(values), totals, counts, grain=2048)
+    return totals, counts
+
+
+def running_total(values: Array) -> Floats:
+    return running(values)[0]
 
 
 def sum_by(groups: Ints, values: Array) -> Floats:

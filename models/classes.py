@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from restock.models.arrays import Array, Flags, Floats, Ints, mean_observed, ratio, variance_observed
+from restock.models.arrays import Array, Flags, Floats, Ints, mean_observed, moments, ratio, variance_observed
 from restock.models.jit import kernel, over_rows
 from restock.models.panel import Panel
 
@@ -83,9 +83,9 @@ def abc(value: Floats) -> Array:
 
 def pattern(panel: Panel) -> Array:
     now = life(panel, np.array([panel.periods]))
-    sizes = np.where(panel.actual > 0, panel.actual, np.nan)
-    sparse = ratio(np.sum(~np.isnan(panel.actual), 1), np.sum(panel.actual > 0, 1)) >= INTERVAL_CUT
-    uneven = ratio(variance_observed(sizes), mean_observed(sizes) ** 2) >= SIZE_CV2_CUT
+    (seen, total, squares), sales = moments(panel.actual), np.count_nonzero(panel.actual > 0, axis=1)
+    size, sparse = ratio(total, sales), ratio(seen, sales) >= INTERVAL_CUT
+    uneven = ratio(ratio(squares - total * size, sales - 1), size**2) >= SIZE_CV2_CUT
     new = now.observed[:, 0] < {"day": 28, "week": 13, "month": 6}[panel.period.name]
     return np.select(
         [now.dead[:, 0], new, sparse & uneven, sparse, uneven],

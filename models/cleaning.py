@@ -70,8 +70,9 @@ def _clean(first: int, last: int, sales: Floats, out: Flags, promoted: Flags, de
 
 def improbable_zeros(demand: Floats, period: Period) -> Ints:
     """The length of each closing run of zeros that chance cannot explain, if at most a quarter long."""
-    age = np.arange(demand.shape[1])[::-1]
-    run = np.argmax(demand[:, ::-1] > 0, axis=1)
-    before = (age >= run[:, None]) & (age < run[:, None] + period.per_year // 2) & ~np.isnan(demand)
-    chance_of_zero = (((demand == 0) & before).sum(1) + 1) / (before.sum(1) + 2)
-    return np.asarray(run * ((chance_of_zero**run < 0.01) & (run <= period.per_year // 4)))
+    latest_first = demand[:, ::-1][:, : period.per_year]
+    run, age = np.argmax(latest_first > 0, axis=1), np.arange(latest_first.shape[1], dtype=np.int16)
+    since = age - run[:, None].astype(np.int16)
+    before = (since >= 0) & (since < period.per_year // 2)
+    zeros, seen = (np.count_nonzero(before & test, axis=1) for test in (latest_first == 0, latest_first >= 0))
+    return np.asarray(run * ((((zeros + 1) / (seen + 2)) ** run < 0.01) & (run <= period.per_year // 4)))

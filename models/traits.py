@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from restock.models import classes
-from restock.models.arrays import Array, Flags, Floats, Ints, mean_observed
+from restock.models.arrays import Array, Flags, Floats, Ints, mean_observed, moments
 from restock.models.cleaning import improbable_zeros
 from restock.models.panel import Panel
 from restock.models.shifts import shifts
@@ -37,9 +37,9 @@ class Traits:
             mean_observed(panel.actual),
             classes.variation(panel),
             classes.pattern(panel),
-            np.asarray(np.nansum(panel.actual[:, -year:], 1, np.float64)),
+            moments(panel.actual[:, -year:])[1],
             shifts(panel),
-            improbable_zeros(panel.demand[:, -year:], panel.period),
+            improbable_zeros(panel.demand, panel.period),
             np.maximum(own, panel.holiday[ahead] > 0),
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from restock.models.arrays import Array, Floats, Ints, running_total, sum_by
+from restock.models.arrays import Array, Floats, Ints, running, sum_by
 from restock.models.forecasters.profile import day_of_month, time_of_year
 from restock.models.jit import kernel, over_rows
 from restock.models.panel import ITEM, LOCATION, Panel
@@ -64,7 +64,7 @@ class Features:
             with np.errstate(invalid="ignore"):
                 series.append(sum_by(group, sold) / sum_by(group, due))
         stacked = np.concatenate(series)
-        self.totals, self.counts = running_total(stacked), running_total(~np.isnan(stacked), np.int32)
+        self.totals, self.counts = running(stacked)
         self.members = np.stack(members, 1)
 
     def cut(self, rows: Ints, origins: Ints, steps: Ints) -> Examples:

@@ -39,19 +39,20 @@ class Local:
     def fit(self, history: Panel, horizon: int, seed: int) -> None:
         self.uplift = Uplift.fit(history)
         self.season, self.totals = Season(), None
+        lift = self.uplift.factors(history, history.periods)
         if self.shares_season:
-            unpromoted = history.demand / self.uplift.factors(history, history.periods)
+            unpromoted = history.demand / lift
             self.season = Season.fit(
                 history, unpromoted, not self.fits_season or history.period.name != "month"
             )
             self.totals = Totals.fit(history, unpromoted, self.season)
-        plain = _plain(history, self._factors(history, history.periods))
+        plain = _plain(history, lift * self.season.factors(history, history.periods))
         settled = np.sum(~np.isnan(plain), 1) >= SETTLED
         self.parameters = Keyed(history.ids[settled], self._estimate(plain[settled], history))
 
     def predict(self, panel: Panel, origins: Ints, horizon: int) -> Floats:
-        factors = self._factors(panel, panel.periods + horizon)
-        plain = _plain(panel, factors[:, : panel.periods])
+        lift, season = (each.factors(panel, panel.periods + horizon) for each in (self.uplift, self.season))
+        plain = _plain(panel, (lift * season)[:, : panel.periods])
         parameters = self.parameters.get(panel.ids)
         young = np.isnan(parameters).all(1)
         means = np.empty((len(panel), len(origins), horizon), np.float32)
@@ -61,17 +62,10 @@ class Local:
             over_rows(
                 type(self).project, len(panel), *self._window(plain[:, :origin], panel), parameters, out
             )
-            means[:, o] = out * factors[:, origin : origin + horizon]
+            means[:, o] = out * season[:, origin : origin + horizon]
         if self.totals:
-            lift = self.uplift.factors(panel, panel.periods + horizon)
-            ahead = lift[:, origins[:, None] + np.arange(horizon)]
-            means /= ahead
             self.totals.reconcile(means, panel, panel.demand / lift[:, : panel.periods], origins)
-            means *= ahead
-        return means
-
-    def _factors(self, panel: Panel, end: int) -> Floats:
-        return self.uplift.factors(panel, end) * self.season.factors(panel, end)
+        return means * lift[:, origins[:, None] + np.arange(horizon)]
 
     def _window(self, demand: Floats, panel: Panel) -> tuple[Floats, int, int]:
         skipped = max(demand.shape[1] - MEMORY, 0)

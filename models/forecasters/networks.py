@@ -1,5 +1,6 @@
 """Pooled neural forecasters. They differ in how they read the recent window; the rest is shared."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -43,6 +44,7 @@ class Ann(Pooled):
             for c in columns
         ]
         self._standardise(inputs)
+        vars(self).pop("_trained", None)
         network = self._build(seed)
 
         def loss(target: Tensor, weight: Tensor, *inputs: Tensor) -> Tensor:
@@ -66,9 +68,16 @@ class Ann(Pooled):
 
     def apply(self, inputs: list[Floats]) -> Floats:
         self._standardise(inputs)
+        return np.asarray(np.exp(self._trained(inputs).numpy()))
+
+    @cached_property
+    def _trained(self) -> Any:
         network = self._build(0)
         network.set_weights(self.weights)
-        return np.asarray(np.exp(network(inputs).numpy()))
+        return network
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_trained"}
 
     def _standardise(self, inputs: list[Floats]) -> None:
         for part, (mean, sd) in zip(inputs[1:3], self.spread, strict=True):

@@ -16,7 +16,7 @@ FEWEST = 20
 MOST_PER_SERIES = 400
 LITTLE = 3000
 """Observations."""
-BATCH = 200_000
+BATCH = 100_000
 """Forecasts made at a time, which bounds memory."""
 
 
@@ -47,7 +47,7 @@ class Pooled(ABC):
         self.label_columns = [LOCATION, *(column for (column,) in history.families())]
         self.vocabularies = [_commonest(history.labels[:, column]) for column in self.label_columns]
         self.holidays = _commonest(history.holiday[history.holiday != 0])
-        features = self._features(history)
+        features = self._features(history, self.uplift.factors(history, history.periods))
         rows, origins, steps, chance = self._draw(features.plain, np.random.default_rng(seed))
         self.trained = len(rows) >= FEWEST
         if not self.trained:
@@ -84,8 +84,9 @@ class Pooled(ABC):
 
     def predict(self, panel: Panel, origins: Ints, horizon: int) -> Floats:
         means = np.full((len(panel) * len(origins), horizon), np.nan, np.float32)
+        lift = self.uplift.factors(panel, panel.periods + horizon)
         if self.trained:
-            features, size = self._features(panel), max(BATCH // horizon, 1)
+            features, size = self._features(panel, lift), max(BATCH // horizon, 1)
             for start in range(0, len(means), size):
                 rows, which = np.divmod(np.arange(start, min(start + size, len(means))), len(origins))
                 examples = features.cut(rows, origins[which], np.tile(np.arange(horizon), (len(rows), 1)))
@@ -97,15 +98,16 @@ class Pooled(ABC):
             self.totals.reconcile(
                 means.reshape(len(panel), len(origins), horizon), panel, features.plain, origins
             )
-        lift = self.uplift.factors(panel, panel.periods + horizon)[:, origins[:, None] + np.arange(horizon)]
-        return means.reshape(len(panel), len(origins), horizon) * lift
+        return (
+            means.reshape(len(panel), len(origins), horizon) * lift[:, origins[:, None] + np.arange(horizon)]
+        )
 
-    def _features(self, panel: Panel) -> Features:
+    def _features(self, panel: Panel, lift: Floats) -> Features:
         labels = [
             find(v, panel.labels[:, c]) + 1
             for c, v in zip(self.label_columns, self.vocabularies, strict=True)
         ]
-        plain = panel.demand / self.uplift.factors(panel, panel.periods)
+        plain = panel.demand / lift[:, : panel.periods]
         holidays = find(self.holidays, panel.holiday) + 1
         return Features(panel, plain, self.groupings, np.stack(labels, 1).astype(np.int16), holidays)
 

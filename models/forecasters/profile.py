@@ -6,21 +6,29 @@ from typing import Self
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from restock.models.arrays import Floats, Ints, Keyed, mean_observed, ratio, running_total, sum_by
+from restock.models.arrays import Floats, Ints, Keyed, mean_observed, ratio, running, sum_by
+from restock.models.jit import kernel, over_rows
 from restock.models.panel import ITEM, LOCATION, Panel
+
+
+@kernel
+def _slide(first: int, last: int, totals: Floats, counts: Ints, width: int, means: Floats) -> None:
+    periods = means.shape[1]
+    span, latest = min(width, periods), max(periods - width, 0)
+    for i in range(first, last):
+        launch = min(np.searchsorted(counts[i], 1) - 1, latest)
+        for t in range(periods):
+            start = min(max(t - width // 2, launch), latest)
+            means[i, t] = (totals[i, start + span] - totals[i, start]) / (
+                counts[i, start + span] - counts[i, start]
+            )
 
 
 def _centred_mean(values: Floats, width: int) -> Floats:
     """A moving mean whose window slides inward at a series' ends, so that it always spans a full cycle."""
-    periods = values.shape[1]
-    seen = ~np.isnan(values)
-    latest = max(periods - width, 0)
-    launch = np.minimum(seen.argmax(1), latest).astype(np.int32)[:, None]
-    start = np.clip(np.arange(periods, dtype=np.int32) - width // 2, launch, latest)
-    total, count = running_total(values), running_total(seen, np.int32)
-    span = min(width, periods)
-    means = ratio(total[:, span:] - total[:, :-span], count[:, span:] - count[:, :-span]).astype(np.float32)
-    return np.take_along_axis(means, start, 1)
+    means = np.empty(values.shape, np.float32)
+    over_rows(_slide, len(values), *running(values), width, means, grain=256)
+    return means
 
 
 @dataclass(frozen=True)
@@ -119,8 +127,9 @@ class Season:
                 ]
         return cls(yearly, weekly, monthly)
 
-    def factors(self, panel: Panel, end: int) -> Floats:
-        factors: Floats = np.ones((1, end), np.float32)
+    def factors(self, panel: Panel, end: int, start: int = 0) -> Floats:
+        """For the periods from `start` up to `end`."""
+        factors: Floats = np.ones((1, end - start), np.float32)
         phases = (
             time_of_year(panel, end)[1],
             (panel.first + np.arange(end)) % 7,
@@ -129,7 +138,7 @@ class Season:
         for layers, phase in zip((self.yearly, self.weekly, self.monthly), phases, strict=True):
             if layers:
                 shape = np.prod([layer.get(panel.group(columns), 1.0) for columns, layer in layers], 0)
-                factors = factors * shape.clip(0.02)[:, phase]
+                factors = factors * np.take(shape.clip(0.02), phase[start:], 1)
         return factors
 
 

@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVR
 
 from restock.models.arrays import Flags, Floats
 from restock.models.forecasters.pooled import Pooled
-from restock.models.jit import CORES
+from restock.models.jit import CORES, over_rows
 
 
 class Svr(Pooled):
@@ -47,4 +47,9 @@ class RandomForest(Pooled):
         self.forest.n_jobs = 1
 
     def apply(self, inputs: list[Floats]) -> Floats:
-        return np.asarray(self.forest.predict(np.nan_to_num(inputs[0])))
+        table, means = np.nan_to_num(inputs[0]), np.empty(len(inputs[0]))
+        over_rows(self._predict, len(table), table, means, grain=4096)
+        return means
+
+    def _predict(self, first: int, last: int, table: Floats, means: Floats) -> None:
+        means[first:last] = self.forest.predict(table[first:last])

@@ -43,9 +43,10 @@ class Totals:
         """Scale (series, origin, step) in place."""
         month = MONTH[panel.period.name]
         steps = min(month, means.shape[-1])
-        season = self.season.factors(panel, panel.periods + steps)
+        start = max(int(origins.min()) - 3 * month, 0)
+        season, plain = self.season.factors(panel, panel.periods + steps, start), plain[:, start:]
         groups = [np.unique(panel.group(columns), return_inverse=True)[1] for columns in self.groupings]
-        for o, origin in enumerate(origins):
+        for o, origin in enumerate(origins - start):
             before = slice(max(origin - month, 0), origin)
             recent = plain[:, before]
             usual = mean_observed(np.where(np.isnan(recent), np.nan, season[:, before]))

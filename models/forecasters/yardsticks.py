@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints, ratio, running_total
+from restock.models.arrays import Floats, Ints
+from restock.models.jit import kernel
 from restock.models.panel import Panel
 
 
@@ -34,16 +35,21 @@ class SeasonalNaive:
         phases = (origins[:, None] + np.arange(horizon)) % self.season
         for phase in range(self.season):
             cycles = (origins - phase + self.season - 1) // self.season
-            latest = _latest_mean(panel.demand[:, phase :: self.season], cycles, 1)
+            latest = _latest_mean(panel.demand[:, phase :: self.season].copy(), cycles, 1)
             np.copyto(means, latest[..., None], where=phases == phase)
         return means
 
 
+@kernel
 def _latest_mean(demand: Floats, origins: Ints, window: int) -> Floats:
     """The mean of the last `window` observations before each origin, however far back they lie."""
-    unseen = np.isnan(demand)
-    total = running_total(np.take_along_axis(demand, np.argsort(unseen, axis=1, kind="stable"), 1))
-    last = running_total(~unseen, np.int32)[:, origins]
-    first = np.maximum(last - window, 0)
-    sums = np.take_along_axis(total, last, 1) - np.take_along_axis(total, first, 1)
-    return ratio(sums, last - first).astype(np.float32)
+    means = np.empty((len(demand), len(origins)), np.float32)
+    for i in range(len(demand)):
+        for o in range(len(origins)):
+            total, seen, t = 0.0, 0, origins[o]
+            while t > 0 and seen < window:
+                t -= 1
+                if not np.isnan(demand[i, t]):
+                    total, seen = total + demand[i, t], seen + 1
+            means[i, o] = total / seen
+    return means
