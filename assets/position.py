@@ -23,10 +23,13 @@ def stock_lots(
     arrivals = (
         receipts if receipts.height else deliveries.rename({"received_date": "date"}).drop_nulls("date")
     )
-    arrivals = counting(item_terms, arrivals.select(*KEY, "date", "quantity"), "receipts").filter(
-        pl.col("date") < plan_date
-    )
     counts = lots.group_by("row").agg(pl.col("as_of").max()).filter(pl.col("as_of") < plan_date)
+    # Only an earlier count and a shelf life need to know where the goods went.
+    asked = pl.concat([item_terms["item"][counts["row"]], item_terms.drop_nulls("shelf_life_days")["item"]])
+    arrivals = arrivals.filter(pl.col("item").is_in(asked.implode()) & (pl.col("date") < plan_date))
+    arrivals = counting(
+        item_terms, _where_bought(arrivals.select(*KEY, "date", "quantity"), item_terms), "receipts"
+    )
     lots = lots.select("row", "on_hand", "expiry_date")
     if counts.height:
         earliest = period.start(period.index(counts["as_of"].min())).item()
@@ -62,6 +65,13 @@ def stock_lots(
     )
 
 
+def _where_bought(arrivals: pl.DataFrame, item_terms: pl.DataFrame) -> pl.DataFrame:
+    """What a supplier delivers with no location goes to the one place at which the item is bought."""
+    sole = item_terms.filter(route="buy").unique("item", keep="none").select("item", bought_at="location")
+    placed = arrivals.join(sole, on="item", how="left", maintain_order="left")
+    return placed.with_columns(pl.col("location").fill_null(pl.col("bought_at"))).drop("bought_at")
+
+
 def _dated_by_receipts(lots: pl.DataFrame, arrivals: pl.DataFrame, shelf_life: pl.Series) -> pl.DataFrame:
     """Perishable stock with no expiry date is taken to be the latest receipts, as far as those go."""
     life = of_row(shelf_life)
@@ -92,7 +102,7 @@ def incoming(
 ) -> pl.DataFrame:
     """Open orders, each with the date on which it is expected."""
     plan_date = Calendar.of(timeline).plan_date
-    columns = ("quantity", "due_date", "order_date", "order_id")
+    columns = ("quantity", "due_date", "order_date", "order_id", "issued")
     orders = counting(item_terms, known_orders.select(*KEY, *columns), "open_orders")
     lead = of_row(item_terms["lead_time_days"]).ceil().cast(pl.Int64)
     due = pl.coalesce("due_date", pl.col("order_date") + pl.duration(days=lead))

@@ -6,12 +6,21 @@ import numpy as np
 import polars as pl
 
 from restock.assets.errors import InputError
-from restock.models.arrays import find
-from restock.models.inventory.items import Items, make_items
+from restock.models.arrays import Floats, find
+from restock.models.inventory.items import DELAY_SHARES, Items, make_items
 from restock.models.panel import AnyPanel
 
 LONGEST_SPAN = 750
 """Periods of lead time plus review. Shelf lives beyond it count as none."""
+
+
+def delay_days(terms: pl.DataFrame) -> Floats:
+    """(row, share): the days by which deliveries miss the lead time, and zeros where that is not known."""
+    days = np.zeros((terms.height, len(DELAY_SHARES)), np.float32)
+    if "delay_days" in terms:
+        known = terms["delay_days"].drop_nulls().list.to_array(len(DELAY_SHARES))
+        days[terms["delay_days"].is_not_null().to_numpy()] = known.to_numpy()
+    return days
 
 
 def items_of(panel: AnyPanel, item_terms: pl.DataFrame, sale_prices: pl.DataFrame) -> Items:
@@ -40,6 +49,7 @@ def items_of(panel: AnyPanel, item_terms: pl.DataFrame, sale_prices: pl.DataFram
         len(panel),
         id=panel.ids,
         lead=lead,
+        delays=(delay_days(table) / days).clip(-lead[:, None]),
         review=review,
         holding=column("holding_cost") * days / 365,
         shortage=column("shortage_cost", 0),

@@ -1,14 +1,16 @@
 """Stock ahead: the simulator on demand paths sampled around the forecast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from restock.models.arrays import Flags, Floats, Ints
 from restock.models.course import Ordering, widened
 from restock.models.distribution import POINTS, fill_paths, ranks
-from restock.models.inventory.items import Items, span
+from restock.models.inventory.items import DELAY_SHARES, Items, span
+from restock.models.inventory.lateness import RANKED, erratic, mean_delay, punctual
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import (
     ENTRIES,
@@ -46,7 +48,19 @@ class Projection:
     """(lane, path): units lost, or still owed at the end."""
 
 
-def project(now: Situation, today: Floats, later: Ordering, until: Floats) -> Projection:
+class Slips(NamedTuple):
+    """Open orders that may not come when the state has them, in order of lane."""
+
+    lanes: Ints = np.empty(0, np.int64)
+    quantities: Floats = np.empty(0)
+    slots: Ints = np.empty(0, np.int64)
+    arrivals: Ints = np.empty((0, len(DELAY_SHARES)), np.int64)
+    """The slots in which each may really come, with the chances `DELAY_SHARES`."""
+
+
+def project(
+    now: Situation, today: Floats, later: Ordering, until: Floats, slips: Slips | None = None
+) -> Projection:
     """Order `today`, follow `later` from the next step on, and stop after each lane's `until` periods."""
     items, state, outlook = now.items.copy(), now.state, now.outlook
     steps = int(np.ceil(until.max(initial=1)))
@@ -57,7 +71,8 @@ def project(now: Situation, today: Floats, later: Ordering, until: Floats) -> Pr
     items["life"] = items["life"].clip(max=steps + 1)
     stock = state.stock[:, : steps + 1].copy()
     stock[:, -1] += state.stock[:, steps + 1 :].sum(1)
-    pipeline = widened(state, (later.leads + later.reviews).max()).pipeline
+    unsure, slips = erratic(items), slips or Slips()
+    pipeline = widened(state, max((later.leads + later.reviews).max(), (steps + 2) * unsure.any())).pipeline
     ledger = np.zeros((ENTRIES, len(items), steps), np.float32)
     spread, missed = np.zeros((5, len(items), steps), np.float32), np.zeros((len(items), paths))
     over_rows(
@@ -69,6 +84,8 @@ def project(now: Situation, today: Floats, later: Ordering, until: Floats) -> Pr
         _thinned(-(-steps // 64) * 64, paths),
         tuple(later),
         (np.array(today, float), np.array(until, float)),
+        (unsure, _luck(paths), np.searchsorted(slips.lanes, np.arange(len(items) + 1))),
+        tuple(np.ascontiguousarray(part) for part in slips[1:]),
         (ledger, spread, missed),
     )
     return Projection(ledger, spread[0], spread[1], spread[2], spread[3], spread[4], missed)
@@ -76,8 +93,9 @@ def project(now: Situation, today: Floats, later: Ordering, until: Floats) -> Pr
 
 def usable(now: Situation) -> Floats:
     """(lane, path): how many units of today's order would be used before the next order can arrive."""
+    until, now = span(now.items) + mean_delay(now.items).clip(0), replace(now, items=punctual(now.items))
     nothing, plenty = (
-        project(now, np.full(len(now.items), units), Ordering.never(now.items), span(now.items)).missed
+        project(now, np.full(len(now.items), units), Ordering.never(now.items), until).missed
         for units in (0.0, 1e12)
     )
     return np.asarray((nothing - plenty).clip(0))
@@ -91,6 +109,25 @@ def _thinned(steps: int, paths: int) -> Ints:
     return np.tile(few, every).astype(np.uint16)
 
 
+@cache
+def _luck(paths: int) -> Ints:
+    """(order, path): which of its delays an order meets. Each row holds them in their right shares."""
+    every = POINTS // paths
+    return np.random.default_rng(0).permuted(np.tile(RANKED[every // 2 :: every], (256, 1)), axis=1)
+
+
+@kernel
+def _slip(item: Any, stock: Floats, pipeline: Floats, quantity: float, slot: int, arrival: int) -> None:
+    """Move an order on one path. One that was due this morning has been shelved, with the freshest stock."""
+    last = len(pipeline) - 1
+    source, at = pipeline, min(slot, last)
+    if slot == 0 and item.lead % 1 == 0:
+        source, at = stock, max(item.life, 1) - 1
+    moved = min(quantity, source[at])
+    source[at] -= moved
+    pipeline[min(arrival, last)] += moved
+
+
 @kernel
 def _run(
     first: int,
@@ -101,10 +138,13 @@ def _run(
     order: Ints,
     later: tuple[Floats, Floats, Ints, Ints],
     given: tuple[Floats, Floats],
+    chance: tuple[Flags, Ints, Ints],
+    slips: tuple[Floats, Ints, Ints],
     out: tuple[Floats, Floats, Floats],
 ) -> None:
     (mean, noise, drift, whole, rows), (reorder, up_to, leads, reviews) = beliefs, later
     (today, until), (ledger, spread, missed) = given, out
+    (unsure, luck, starts), (quantities, slots, arrivals) = chance, slips
     count = missed.shape[1]
     stock, pipeline = np.empty((count, state[0].shape[1])), np.empty((count, state[1].shape[1]))
     backlog, lost, closing = np.empty(count), np.empty(count), np.empty(count)
@@ -113,17 +153,28 @@ def _run(
         item, row, steps = items[i], rows[i], int(np.ceil(until[i]))
         fill_paths(mean[row], noise[row], drift[row], whole[row], order, paths[:steps])
         stock[:], pipeline[:], backlog[:], lost[:] = state[0][i], state[1][i], state[2][i], 0.0
+        for j in range(starts[i], starts[i + 1]):
+            for k in range(count):
+                arrival = arrivals[j, luck[(starts[i] - j - 1) % len(luck), k]]
+                _slip(item, stock[k], pipeline[k], quantities[j], slots[j], arrival)
         for t in range(steps):
             share, lead = min(until[i] - t, 1.0), leads[min(t, len(leads) - 1), i]
             totals[:] = 0.0
+            reach, distant = lead + reviews[min(t, len(leads) - 1), i], 0.0
+            if unsure[i]:  # a planner counts what is due in time, however late it will be
+                reach, distant = pipeline.shape[1], state[1][i, t + reach :].sum()
             for k in range(count):
                 units, demand = today[i] * (t == 0), share * paths[t, k]
                 if t < len(leads) and reorder[t, i] > -np.inf:
-                    cover = position(item, k, stock, pipeline, backlog, lead + reviews[t, i])
+                    cover = position(item, k, stock, pipeline, backlog, reach) - distant
                     if cover < reorder[t, i] - TOLERANCE:
                         committed = position(item, k, stock, pipeline, backlog, pipeline.shape[1])
                         units = round_order(item, up_to[t, i] - cover, committed)
-                entries = step(item, k, stock, pipeline, backlog, units, lead, demand)
+                taken = lead
+                if unsure[i]:
+                    taken += int(np.rint(item.delays[luck[t % len(luck), k]]))
+                    taken = min(max(taken, 0), pipeline.shape[1] - 1)
+                entries = step(item, k, stock, pipeline, backlog, units, taken, demand)
                 closing[k], lost[k] = entries[HELD], lost[k] + entries[SHORT]
                 for entry in range(ENTRIES):
                     totals[entry] += entries[entry]

@@ -38,7 +38,7 @@ def clean(part: Part) -> None:
 
 def _ignore_non_data(part: Part, codes: dict[str, set[str]]) -> None:
     layout = part.layout
-    if "item" not in layout.table.fields:
+    if layout.name == "network" or "item" not in layout.table.fields:
         cells = set(part.db.table(part.store).columns) - {"unwanted", "excess"}
         part.ignore(" AND ".join(f"{quoted(cell)} IS NULL" for cell in cells), "empty row")
         return

@@ -42,7 +42,8 @@ def load(
         built = {name: finder.scratch / f"{name}.parquet" for name in TABLES}
         # Demand goes last, when the other tables have given back their memory.
         for name in sorted(TABLES, key=lambda name: name == "demand"):
-            tables.write(db, name, feeding(parts, name), calendar, built[name])
+            own = [part for part in feeding(parts, name) if part.used or name != "demand"]
+            tables.write(db, name, own, calendar, built[name])
         given = {
             "backdated": backdated,
             "stock_given": any(part.used for part in feeding(parts, "stock")),
@@ -111,6 +112,8 @@ def _on_plan_date(parts: list[Part], plan_date: date, as_of: date | None) -> boo
     for part in parts:
         if as_of and part.name in ("demand", "stockouts", "receipts"):
             part.ignore(f"date >= '{as_of}'", LATER)
+        if as_of and part.name == "deliveries":
+            part.ignore(f"coalesce(received_date, promised_date, order_date) >= '{as_of}'", LATER)
         if part.layout.due_in is not None:
             part.redefine(due_date=f"DATE '{plan_date}' + {part.layout.due_in}")
         if part.layout.format and part.name == "customer_orders":

@@ -14,20 +14,30 @@ from restock.assets.inputs.sql import Db, parquet, values
 
 _SEARCHED = 200
 """Only this many unmatched codes of a file are compared letter by letter with the known ones."""
+_CHAINS = {"item": ("bom", "parent", "component"), "location": ("network", "location", "source")}
 
 
 def unmatched(db: Db, parts: list[Part], built: dict[str, Path]) -> Notes:
     # Each table's notes go to the first of its own files.
     own = [part for part in reversed(parts) if part.used and not part.aside]
     files = {part.name: part.file for part in own if part.name == "demand" or not part.layout.format}
-    notes = []
-    for column in SERIES:
+    notes: Notes = []
+    for column in SERIES if "demand" in files else ():
         codes = {
             name: set(values(db, f"SELECT DISTINCT {column} FROM {parquet(built[name])}")) - {None}
             for name in files
             if column in TABLES[name].fields
         }
         sold = codes.pop("demand")
+        # Components and warehouses are planned without demand of their own. What they serve must have some.
+        chain, served, serving = _CHAINS[column]
+        ends, inner = (
+            set(values(db, f"SELECT DISTINCT {name} FROM {parquet(built[chain])}"))
+            if chain in files
+            else set()
+            for name in (served, serving)
+        )
+        codes |= {chain: ends} if ends else {}
         alike = defaultdict(list)
         for code in sorted(sold):
             alike[_loose(code)].append(code)
@@ -35,7 +45,7 @@ def unmatched(db: Db, parts: list[Part], built: dict[str, Path]) -> Notes:
             notes.append((files["demand"], f"Nearly the same {column} codes, kept apart: {some(twins)}."))
         for name, found in codes.items():
             absent = sorted(sold - found)
-            if strays := _with_near_matches(sorted(found - sold), alike, absent):
+            if strays := _with_near_matches(sorted(found - sold - inner), alike, absent):
                 notes.append(
                     (files[name], f"These {column} codes match none in the demand: {some(strays, 50)}.")
                 )

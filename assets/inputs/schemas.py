@@ -223,6 +223,11 @@ TABLES: dict[str, Table] = {
             _amount("current_max", "Today's order-up-to level", "order up to, max"),
             Column("replaces", "text", "The item whose history this one takes over"),
             Column("make_or_buy", "text", "make or buy", choices=("make", "buy")),
+            Column(
+                "includes_usage",
+                "flag",
+                "Whether its demand includes what went into parents or to other locations",
+            ),
             Column("newest_first", "flag", "Whether customers take the freshest units first"),
         ),
         key=("item", "location"),
@@ -267,6 +272,11 @@ TABLES: dict[str, Table] = {
             ORDER_ID,
             ORDER_DATE,
             SUPPLIER,
+            Column(
+                "issued",
+                "flag",
+                "For a production order or transfer: whether the goods it takes have left stock",
+            ),
         ),
         key=("item", "location", "order_id"),
         synonyms="open purchase orders, open pos, open po, on order, in transit",
@@ -314,7 +324,10 @@ TABLES: dict[str, Table] = {
             LOCATION,
             _also(QUANTITY, "received qty, qty received, quantity received"),
             Column(
-                "received_date", "date", "The day it arrived", "receipt date, delivered date, arrival date"
+                "received_date",
+                "date",
+                "The day it arrived",
+                "receipt date, delivered date, arrival date, date received, received on, actual delivery date",
             ),
             Column("late", "flag", "Whether it came late", "is late, late order"),
             ORDER_ID,
@@ -392,8 +405,9 @@ TABLES: dict[str, Table] = {
                 "source", "text", "The location that supplies it; blank for suppliers", "supplied by, from"
             ),
             _amount("lead_time_days", "Days from a transfer order to the shelf", "lead time, transit days"),
+            replace(ITEM, required=False),
         ),
-        key=("location",),
+        key=("location", "item"),
         synonyms="supply network, distribution network",
         strict=True,
     ),

@@ -11,6 +11,8 @@ from restock.assets.keys import Calendar
 from restock.models.periods import Period, PeriodName
 
 SHORT_SHELF_LIFE_DAYS = 21
+UNDATED = date(1970, 1, 1)
+"""The plan date of files that hold no date at all."""
 _SAMPLED_ROWS = 200_000
 
 
@@ -50,6 +52,8 @@ def spacing(part: Part, common: Period | None = None) -> Period:
 
 def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> Calendar:
     demand = [part for part in feeding(parts, "demand") if part.days]
+    if not demand and (deliveries := [part for part in feeding(parts, "deliveries") if part.used]):
+        return _without_demand(deliveries, as_of)
     if not demand:
         raise InputError(
             "There is no demand in inputs/. Add an ERP export, or demand.csv with the columns date, item "
@@ -94,6 +98,14 @@ def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> 
             "Export more, or set a shorter period."
         )
     return Calendar(period, first_date, plan_date)
+
+
+def _without_demand(deliveries: list[Part], as_of: date | None) -> Calendar:
+    """Enough for delay risk. Today follows the last day by which a delivery was both due and received."""
+    days = union(deliveries, "coalesce(least(received_date, promised_date), order_date) AS day")
+    (last,) = one(deliveries[0].db, f"SELECT max(day) FROM {days}")
+    today = as_of or (last + timedelta(1) if last else UNDATED)
+    return Calendar(Period("day"), today, today)
 
 
 def _refuse_longer_spacing(period: Period, days: list[date], file: str) -> None:

@@ -119,6 +119,11 @@ def _orders(part: Part) -> None:
     _declared(part)
 
 
+def _deliveries(part: Part) -> None:
+    _declared(part)
+    part.reject("received_date < order_date", "received before it was ordered", "received_date")
+
+
 def _prices(part: Part) -> None:
     part.ignore("price IS NULL", "price is blank")
     _declared(part)
@@ -130,5 +135,6 @@ _RULES = {
     "stock": _stock,
     "open_orders": _orders,
     "customer_orders": _orders,
+    "deliveries": _deliveries,
     "prices": _prices,
 }

@@ -8,11 +8,14 @@ from restock.models.arrays import Array, Floats, ratio
 
 Items = Array
 FILL_TARGET = 0.95
+DELAY_SHARES = np.array([12, 28, 48, 80, 88, 72, 52, 38, 28, 20, 15, 11, 8, 6, 4, 2]) / 512
+"""The chance of each of an item's delays. They are finest in the tail, where safety stock is decided."""
 
 # Each field's default, which also gives its type. Time is in periods, and money is per unit.
 GIVEN: dict[str, Any] = {
     "id": 0,
     "lead": 0.0,
+    "delays": np.zeros(len(DELAY_SHARES), np.float32),  # added to the lead time, in rising order
     "review": 1,
     "holding": np.nan,  # per period
     "shortage": 0.0,  # on top of the lost margin; for a backorder, per period of waiting
@@ -38,7 +41,10 @@ DERIVED: dict[str, Any] = {
     "setup": 0.0,  # placing an order
     "spoil": 0.0,  # losing a unit
 }
-RECORD = np.dtype([(name, type(default)) for name, default in (GIVEN | DERIVED).items()], align=True)
+RECORD = np.dtype(
+    [(name, np.asarray(value).dtype, np.shape(value)) for name, value in (GIVEN | DERIVED).items()],
+    align=True,
+)
 
 
 def make_items(count: int = 1, /, **given: Any) -> Items:

@@ -11,6 +11,7 @@ from scipy.special import ndtr, ndtri
 from restock.models.arrays import Flags, Floats, ratio
 from restock.models.distribution import POINTS, tabulate
 from restock.models.inventory.items import Items, over, span, usual_lot
+from restock.models.inventory.lateness import erratic, late_demand, mean_delay, pace_of, punctual
 from restock.models.jit import kernel, over_rows, vectorised
 from restock.models.outlook import Outlook
 
@@ -131,12 +132,23 @@ def order_levels(
     return reorder, up_to, best
 
 
+@vectorised
+def add(need: Floats, more: Floats) -> None:
+    for k in range(POINTS):
+        need[k] += more[k]
+
+
 @kernel
-def _position_levels(first: int, last: int, items: Items, whole: Flags, facts: Floats, out: Floats) -> None:
-    need = np.empty(POINTS, np.float32)
+def _position_levels(
+    first: int, last: int, items: Items, whole: Flags, facts: Floats, paces: Floats, out: Floats
+) -> None:
+    need, late = np.empty(POINTS, np.float32), np.empty(POINTS, np.float32)
     for i in range(first, last):
         mean, variance, rate, noise, over, under, setup = facts[i]
         tabulate(mean, variance, whole[i], need)
+        if paces[i, 0]:
+            late_demand(items[i], paces[i], whole[i], late)
+            add(need, late)
         out[0, i], out[1, i], _ = order_levels(need, items[i], over, under, setup, rate, noise)
 
 
@@ -164,22 +176,48 @@ def position_levels(items: Items, outlook: Outlook, under: Floats, setup: Floats
     )
     facts = np.stack([*outlook.over(span(items)), *per_review(items, outlook), excess, under, setup], 1)
     out = np.empty((2, len(items)))
-    over_rows(_position_levels, len(items), items, outlook.counts, facts, out, grain=64)
+    over_rows(
+        _position_levels, len(items), items, outlook.counts, facts, pace_of(items, outlook), out, grain=64
+    )
     if items["life"].any():
-        sells = outlook.quantiles_over(items["lead"] + items["life"], [0.5])[:, 0]
+        sells = outlook.quantiles_over(items["lead"] + mean_delay(items) + items["life"], [0.5])[:, 0]
         out = np.where(items["life"] > 0, out.clip(max=sells), out)
     return out[0], out[1]
 
 
+def late_margin(items: Items, outlook: Outlook) -> Floats:
+    """By how many units a random lead time raises the reorder point."""
+    margin, lanes = np.zeros(len(items)), np.flatnonzero(erratic(items))
+    if len(lanes):
+        items, outlook = items[lanes], outlook.take(lanes)
+        real, promised = (
+            position_levels(each, outlook, items["under"], items["setup"])[0]
+            for each in (items, punctual(items))
+        )
+        margin[lanes] = np.where(outlook.counts, np.rint(real - promised), real - promised)
+    return margin
+
+
 @kernel
-def _ready_rates(first: int, last: int, whole: Flags, facts: Floats, out: Floats) -> None:
-    early, need = np.empty(POINTS, np.float32), np.empty(POINTS, np.float32)
+def _ready_rates(
+    first: int, last: int, items: Items, whole: Flags, facts: Floats, paces: Floats, out: Floats
+) -> None:
+    early, need, late = (
+        np.empty(POINTS, np.float32),
+        np.empty(POINTS, np.float32),
+        np.empty(POINTS, np.float32),
+    )
     for i in range(first, last):
         early_mean, early_variance, mean, variance, spare, target = facts[i]
         tabulate(early_mean, early_variance, whole[i], early)
         tabulate(mean, variance, whole[i], need)
         demand = gaps(need, 0.0)[1] - gaps(early, 0.0)[1]
         low, high, ready = -spare - 1.0, float(need[-1]), 1.0
+        if paces[i, 0]:
+            late_demand(items[i], paces[i], whole[i], late)
+            add(early, late)
+            add(need, late)
+            high = extremes(need)[1]
         for _ in range(14):
             middle, short, within = (low + high) / 2, 0.0, 0.0
             for k in range(8):  # between orders, the position is spread evenly over the lot
@@ -211,7 +249,9 @@ def with_shadow_prices(items: Items, outlook: Outlook) -> Items:
         [*outlook.over(served["lead"]), *outlook.over(span(served)), spare, served["service_level"]], 1
     )
     ready = np.empty(len(lanes))
-    over_rows(_ready_rates, len(lanes), outlook.counts, facts, ready, grain=64)
+    over_rows(
+        _ready_rates, len(lanes), served, outlook.counts, facts, pace_of(served, outlook), ready, grain=64
+    )
     ready = ready.clip(0.01, SURE)
     items = items.copy()
     # A lost sale must cost more than carrying a lot for it, or it would pay never to order at all.

@@ -9,8 +9,9 @@ import numpy as np
 from restock.models.arrays import Flags, Floats, Ints, mean_observed, ratio, running_total, variance_observed
 from restock.models.distribution import quantiles
 from restock.models.inventory.items import Items, span, usual_lot
+from restock.models.inventory.lateness import as_promised, draw_leads, late_moments, pace
 from restock.models.inventory.levels import with_shadow_prices
-from restock.models.inventory.simulator import ENTRIES, State, advance
+from restock.models.inventory.simulator import ENTRIES, ORDERED, State, advance
 from restock.models.outlook import Outlook
 from restock.models.panel import Panel
 
@@ -60,7 +61,7 @@ class Scenario:
     receipts: Floats | None = None
     """What the firm really received, and NaN for items that have no record."""
     leads: Ints | None = None
-    """Each order's own lead time, where lead times are random."""
+    """Each order's own lead time, where lead times are random. Policies learn it only on arrival."""
 
     @classmethod
     def from_history(
@@ -93,6 +94,7 @@ class Scenario:
             under=np.stack([with_shadow_prices(items, outlook)["under"] for outlook in outlooks]),
             price=np.where(np.isnan(panel.price[:, window].T), items["price"], panel.price[:, window].T),
             receipts=None if receipts is None else receipts[:, window].T,
+            leads=draw_leads(items, len(actual), np.random.default_rng(first)),
         )
 
     @classmethod
@@ -104,7 +106,16 @@ class Scenario:
         scored = np.arange(periods)[:, None] >= np.floor(items["lead"])
         start = _running_start(items, rate, variance, outlook.counts)
         under = np.broadcast_to(items["under"], demand.shape)
-        return cls(0, items, start, demand, scored, [outlook] * periods, under)
+        return cls(
+            0,
+            items,
+            start,
+            demand,
+            scored,
+            [outlook] * periods,
+            under,
+            leads=draw_leads(items, periods, random),
+        )
 
     def take(self, lanes: Ints) -> Self:
         by_item = {n: getattr(self, n) for n in ("demand", "scored", "under", "price", "receipts", "leads")}
@@ -124,12 +135,18 @@ class Scenario:
     def replay(self, decide: Callable[[Situation], Floats]) -> Floats:
         """The ledger, (entry, period, item), of placing the orders that `decide` gives."""
         state = self.start.take(np.arange(len(self.items)))
-        ledger = np.empty((len(self.demand), ENTRIES, len(self.items)))
+        ledger, leads = np.empty((len(self.demand), ENTRIES, len(self.items))), self.leads
+        slots = state.pipeline.shape[1]
+        if leads is not None:
+            state = replace(state, pipeline=np.pad(state.pipeline, ((0, 0), (0, leads.max(initial=0)))))
         for t, demand in enumerate(self.demand):
-            orders = decide(self.situation(t, state))
-            ledger[t] = advance(
-                self.items, state, orders, demand, None if self.leads is None else self.leads[t]
-            )
+            seen = state
+            if leads is not None:
+                due = state.pipeline.copy()
+                as_promised(self.items, ledger[:t, ORDERED], leads, due)
+                seen = replace(state, pipeline=due[:, :slots].copy())
+            orders = decide(self.situation(t, seen))
+            ledger[t] = advance(self.items, state, orders, demand, None if leads is None else leads[t])
         return ledger.transpose(1, 0, 2)
 
 
@@ -137,7 +154,10 @@ def _running_start(items: Items, rate: Floats, variance: Floats, whole: Any) -> 
     """A business in mid-stride, favouring no policy: the usual flow on order, and some safety and cycle stock."""
     # Items stand at different points of their order cycles, or they would all order in the same period.
     cycle = (usual_lot(items, rate) - rate).clip(0) * (items["id"] * 37 % 101) / 101
-    cover = rate * (items["review"] + items["lead"] % 1) + np.sqrt(variance * span(items)) + cycle
+    # The opening orders come when due, so stock stands in for those that would be running late.
+    late, doubt = late_moments(items, pace(items, rate, variance))
+    cover = rate * (items["review"] + items["lead"] % 1) + np.sqrt(variance * span(items) + doubt) + cycle
+    cover += late.clip(0)
     keeps = np.where(items["life"] > 0, rate * np.ceil(items["life"] / 2), np.inf)
     on_hand = np.minimum(cover, np.minimum(keeps, items["capacity"])) * (rate > 0)
     state = State.of(items, np.where(whole, np.rint(on_hand), on_hand))

@@ -1,6 +1,7 @@
 """Yardsticks that need to know what happened, and so cannot write orders."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Hindsight(Policy):
         return np.full(len(now.items), np.nan)
 
     def simulate(self, scenario: Scenario, knobs: Floats | None = None) -> tuple[Floats, Flags]:
+        scenario = replace(scenario, leads=None)  # arrivals are given, however late they were
         arrivals = self.arrivals(scenario)
         lead, lanes = scenario.items["lead"].astype(int), np.arange(len(scenario.items))
         due = np.pad(np.nan_to_num(arrivals), ((0, lead.max(initial=0)), (0, 0)))

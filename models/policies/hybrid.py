@@ -7,6 +7,7 @@ import numpy as np
 
 from restock.models.arrays import Flags, Floats, mean_observed
 from restock.models.inventory.items import Items, over, span, usual_lot
+from restock.models.inventory.levels import late_margin
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.twin import step
 from restock.models.neural import Layers, Tensor, descend, keras, tf
@@ -171,6 +172,7 @@ class Hybrid(Policy):
             facts = _facts(items, rate, knobs[0])
             stock = (x.astype(np.float32) for x in (state.on_hand, state.pipeline))
             units, unit = want(facts, *stock, rate, variance)
+            units += late_margin(items, outlook).astype(np.float32)  # the twin delivers when due
             wanted = _order(units, unit, facts, items["pack"] > 0).numpy() - 1e-3 * items["pack"]
         else:
             own = Situation(now.period, items, state, Outlook.steady(rate, variance, outlook.counts))

@@ -9,9 +9,11 @@ from scipy.special import ndtr, ndtri
 from restock.models.arrays import Flags, Floats, Ints, ratio
 from restock.models.distribution import POINTS, fill_paths, ranks
 from restock.models.inventory.items import Items, over, span
+from restock.models.inventory.lateness import late_demand, pace_of
 from restock.models.inventory.levels import (
     HALVINGS,
     SURE,
+    add,
     extremes,
     gaps,
     order_levels,
@@ -65,8 +67,8 @@ class Lookahead(Policy):
         wanted = np.zeros(len(items))
         beliefs = (outlook.mean, outlook.noise, outlook.drift, outlook.whole, outlook.rows)
         order = ranks(-(-int(steps.max()) // 64) * 64)
-        arrays = (items, (state.stock, state.pipeline, state.backlog), beliefs, order, steps, facts, wanted)
-        over_rows(_decide, len(items), *arrays)
+        arrays = (items, (state.stock, state.pipeline, state.backlog), beliefs, order, steps, facts)
+        over_rows(_decide, len(items), *arrays, pace_of(items, outlook), wanted)
         return wanted
 
 
@@ -172,14 +174,19 @@ def _decide(
     order: Ints,
     steps: Ints,
     facts: Floats,
+    paces: Floats,
     wanted: Floats,
 ) -> None:
     (stock, pipeline, backlog), (mean, noise, drift, whole, rows) = state, beliefs
     paths = np.empty((order.shape[1], POINTS), np.float32)
-    needs = np.zeros((order.shape[1] + 2, POINTS), np.float32)
+    needs, late = np.zeros((order.shape[1] + 2, POINTS), np.float32), np.empty(POINTS, np.float32)
     for i in range(first, last):
         row = rows[i]
         if i == first or row != rows[i - 1] or steps[i] != steps[i - 1]:
             fill_paths(mean[row], noise[row], drift[row], whole[row], order, paths[: steps[i]])
         _needs(items[i], stock[i], pipeline[i], backlog[i], paths[: steps[i]], needs)
+        if paces[i, 0]:
+            late_demand(items[i], paces[i], whole[row], late)
+            for t in range(steps[i] + 1):
+                add(needs[t], late)
         wanted[i] = _quantity(items[i], needs, steps[i], facts[i])

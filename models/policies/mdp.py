@@ -7,6 +7,7 @@ import numpy as np
 from restock.models.arrays import Floats, find
 from restock.models.distribution import CHANCES, quantiles
 from restock.models.inventory.items import over, span, usual_lot
+from restock.models.inventory.lateness import erratic
 from restock.models.inventory.markov import Process, Space
 from restock.models.inventory.scenario import Situation
 from restock.models.policies.base import Policy
@@ -19,9 +20,8 @@ def small_spaces(now: Situation, most_states: float) -> dict[int, tuple[Space, F
     cover = quantiles(rate * span(items), variance * span(items), whole, critical[:, None])[:, 0]
     tops = np.ceil(cover + 1 + 1.5 * usual_lot(items, rate))
     spaces = {}
-    for lane in np.flatnonzero(
-        whole & (items["review"] == 1) & (rate > 0) & (tops < 150) & (items["life"] < 30)
-    ):
+    plain = whole & (items["review"] == 1) & ~erratic(items)
+    for lane in np.flatnonzero(plain & (rate > 0) & (tops < 150) & (items["life"] < 30)):
         space = Space(
             items[lane : lane + 1], int(tops[lane]), int(tops[lane]) * int(items["backorders"][lane])
         )

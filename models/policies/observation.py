@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from restock.models.arrays import Floats, ratio
-from restock.models.inventory.items import over, span, usual_lot
+from restock.models.inventory.items import over, usual_lot
+from restock.models.inventory.lateness import exposure
 from restock.models.inventory.scenario import Situation
 
 
@@ -24,7 +25,7 @@ class Observation:
 
 def observe(now: Situation, caution: Floats | float = 1.0) -> Observation:
     items, state, outlook = now.items, now.state, now.outlook
-    mean, variance = outlook.over(span(items))
+    mean, variance = exposure(items, outlook)
     early, rate, position = outlook.over(items["lead"])[0], outlook.rate, now.position
     unit = np.sqrt(variance) + 0.02 * mean + 1e-9
     # Sales lost before the order arrives never draw on stock: find the worst shortfall until then.

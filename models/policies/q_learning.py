@@ -9,6 +9,7 @@ from restock.models.arrays import Floats, Ints, find, ratio
 from restock.models.distribution import quantiles
 from restock.models.forecasters.fitting import count_seen
 from restock.models.inventory.items import Items, span, usual_lot
+from restock.models.inventory.levels import late_margin
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import State, cost, position, round_order, step
 from restock.models.jit import inlined, kernel, over_rows
@@ -194,5 +195,7 @@ class QLearning(Policy):
         expected = np.rint(steps).astype(int)
         seen = (expected >= 0) & (expected < len(self.LEVELS))
         lanes = lanes[seen]
-        wanted[lanes] = self.tables.greedy(rows[lanes], expected[seen], now.position[lanes])
+        # The tables were learned on deliveries that came when due.
+        free = now.position - late_margin(now.items, now.outlook)
+        wanted[lanes] = self.tables.greedy(rows[lanes], expected[seen], free[lanes])
         return wanted

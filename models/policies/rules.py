@@ -8,6 +8,7 @@ import numpy as np
 from restock.models.arrays import Floats, Keyed, mean_observed, ratio, variance_observed
 from restock.models.distribution import quantiles
 from restock.models.inventory.items import over, span, usual_lot
+from restock.models.inventory.lateness import exposure, late_moments, pace
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import TOLERANCE
 from restock.models.policies.base import CAUTION, LevelPolicy, Policy
@@ -27,8 +28,8 @@ class Eoq(Policy):
     knobs: ClassVar = [(c, 1.0) for c in CAUTION] + list(product((0.5, 1.0, 2.5), (0.7, 1.5)))
 
     def demand(self, now: Situation) -> tuple[Floats, Floats, Floats]:
-        """The rate, then the mean and variance over an order's span."""
-        return now.outlook.rate, *now.outlook.over(span(now.items))
+        """The rate, then the mean and variance of the demand that an order covers."""
+        return now.outlook.rate, *exposure(now.items, now.outlook)
 
     def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
         items, (rate, mean, variance) = now.items, self.demand(now)
@@ -65,7 +66,8 @@ class DynamicReorderPoint(Eoq):
 
     def demand(self, now: Situation) -> tuple[Floats, Floats, Floats]:
         rate, variance = self.moments(now).T
-        return rate, rate * span(now.items), variance * span(now.items)
+        late = late_moments(now.items, pace(now.items, rate, variance))
+        return rate, rate * span(now.items) + late[0], variance * span(now.items) + late[1]
 
 
 class ReorderPoint(DynamicReorderPoint):

@@ -45,7 +45,7 @@ def test_every_table_is_read(project):
     assert project.rows("items", *columns) == [(14, 0.95, True, "red")]
     assert project.rows("stock", "on_hand", "expiry_date") == [(-1, None), (3, "2024-04-01")]
     assert project.rows("stockouts") == [("A", None, "2024-01-08")]
-    assert project.rows("open_orders") == [("A", None, 10, "2024-03-20", "007", None, None, "sea")]
+    assert project.rows("open_orders") == [("A", None, 10, "2024-03-20", "007", None, None, None, "sea")]
     assert project.rows("prices", "date", "price") == [("2024-01-01", 2), ("2024-06-01", 3)]
     assert project.rows("events") == [("2024-02-14", "Valentine", None, None)]
     assert project.rows("customer_orders") == [("A", None, 4, "2024-03-12")]
@@ -121,7 +121,7 @@ def test_personal_columns_are_dropped(project):
     project.sales().write(
         "open_orders.csv", "item,quantity,Buyer,Contact Email,Ship Address,Port\nA,1,p,q,r,s\n"
     )
-    assert project.load().table("open_orders").columns[-2:] == ["supplier", "Port"]
+    assert project.load().table("open_orders").columns[-2:] == ["issued", "Port"]
 
 
 def test_bytes_depend_on_content_alone(project):

@@ -9,7 +9,6 @@ from restock.models.inventory.kpis import decision_costs, kpis
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import (
     HELD,
-    ORDERED,
     RECEIVED,
     SHORT,
     SOLD,
@@ -80,7 +79,8 @@ def test_units_are_conserved_and_costs_add_up(seed, random_leads):
     assert start.stock.sum(1) + total[RECEIVED] == pytest.approx(
         total[SOLD] + total[SPOILED] + end.stock.sum(1)
     )
-    assert total[ORDERED] == pytest.approx(total[RECEIVED] + end.pipeline.sum(1))
+    arrival = np.arange(30)[:, None] + (scenario.leads if random_leads else items["lead"].astype(int))
+    assert total[RECEIVED] == pytest.approx((orders * (arrival < 30 + (items["lead"] % 1 == 0))).sum(0))
     assert demand.sum(0) == pytest.approx(
         total[SOLD] + np.where(items["backorders"], end.backlog, total[SHORT])
     )
