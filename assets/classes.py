@@ -27,23 +27,29 @@ def sku_classes(
     panel: Catalogue,
     item_terms: pl.DataFrame,
     sale_prices: pl.DataFrame,
+    flows: pl.DataFrame,
     variability_cuts: tuple[float, float],
 ) -> pl.DataFrame:
-    """Each series' variability, speed, cost, ABC and demand-pattern class."""
+    """Each series' variability, speed, cost, ABC and demand-pattern class, counting what others use of it."""
     items, traits = items_of(panel, item_terms, sale_prices), panel.traits
     # Value is at cost, else at price. An item with neither counts at the typical one.
     each = np.where(np.isnan(items["unit_cost"]), items["price"], items["unit_cost"])
     each = np.nan_to_num(each, nan=1.0 if np.isnan(each).all() else float(np.nanmedian(each)))
-    value = traits.yearly * each
+    used, share, like = (flows[name].to_numpy() for name in ("used", "own_share", "like_row"))
+    mean = np.where(used > 0, np.nan_to_num(traits.mean) * share + used, traits.mean)
+    value, cv = (
+        (traits.yearly * share + used * min(panel.period.per_year, panel.periods)) * each,
+        traits.cv[like],
+    )
     return item_terms.select(
         *KEY,
-        cv=numbers(traits.cv),
-        variability=texts(classes.variability(traits.cv, variability_cuts)),
-        speed=texts(classes.speed(traits.mean)),
+        cv=numbers(cv),
+        variability=texts(classes.variability(cv, variability_cuts)),
+        speed=texts(classes.speed(mean)),
         cost=texts(classes.thirds(items["unit_cost"], ("low", "medium", "high"))),
         abc=texts(classes.abc(value)),
-        pattern=texts(traits.pattern),
-        mean_demand=numbers(traits.mean),
+        pattern=texts(traits.pattern[like]),
+        mean_demand=numbers(mean),
         yearly_value=numbers(value),
     )
 

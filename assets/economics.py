@@ -35,10 +35,13 @@ def _given(series: pl.DataFrame, links: pl.DataFrame, items: pl.DataFrame) -> pl
     table = series.select(*KEY, "replaced_by", "route", "source").with_columns(
         per_series(rows, series.height, pl.col(name).drop_nulls().first(), None).alias(name) for name in names
     )
+    row, lane = pl.int_range(pl.len(), dtype=pl.UInt32), pl.lit(series["lane_days"])
+    table = table.with_columns(
+        component=row.is_in(links.filter(made=True)["used"].implode()),
+        supplies=row.is_in(links.filter(made=False)["used"].implode()),
+    )
     if links.height:
-        row, lane = pl.int_range(pl.len(), dtype=pl.UInt32), pl.lit(series["lane_days"])
-        source = row.is_in(links.filter(~pl.col("made"))["used"].implode())
-        unlisted = (MOVED | source) & ~row.is_in(rows["row"].implode())
+        unlisted = (MOVED | pl.col("supplies")) & ~row.is_in(rows["row"].implode())
         elsewhere = {name: pl.col(name).drop_nulls().first().over("item") for name in OF_THE_GOODS}
         table = table.with_columns(
             pl.when(unlisted).then(value).otherwise(name).alias(name) for name, value in elsewhere.items()

@@ -8,7 +8,7 @@ import polars as pl
 from restock.assets.flags import flag
 from restock.assets.keys import KEY, Calendar, describing
 from restock.assets.position import of_row, periods_until, with_rows
-from restock.assets.reasons import money, units, when
+from restock.assets.reasons import DEMAND, money, units, when
 from restock.assets.shards import Catalogue
 from restock.assets.situation import Morning, arrival_slots
 from restock.assets.step import step
@@ -33,6 +33,7 @@ def _facts(
     missed = items["shortage"] + margin(items, items["price"])
     price = pl.Series(items["price"]).fill_nan(None)
     terms = ("unit_cost", "holding_cost", "waste_cost", "lead_time_days", "lead_time_assumed", "replaced_by")
+    terms += ("component", "supplies")
     return decisions.hstack([*plan_terms.select(terms), sku_classes["pattern"]]).with_columns(
         worth=pl.coalesce("unit_cost", price),
         loss=pl.coalesce(pl.Series(missed).replace(0, None), price, "unit_cost"),
@@ -74,7 +75,11 @@ def _shortages(
         flag(
             facts,
             "stockout",
-            col("too_late") & col("projected") & ~col("stopped"),
+            # A source is meant to pass its stock on. Its stores' shortages show at the stores.
+            col("too_late")
+            & col("projected")
+            & ~col("stopped")
+            & (~col("supplies") | (col("expected_demand") > 0)),
             col("early_short"),
             "loss",
             pl.format(
@@ -112,6 +117,7 @@ def _open_orders(facts: pl.DataFrame, orders: pl.DataFrame, calendar: Calendar) 
         "on_hand",
         "backlog",
         "booked",
+        "required",
         "reorder_point",
         "projected",
         "lead_time_days",
@@ -123,6 +129,7 @@ def _open_orders(facts: pl.DataFrame, orders: pl.DataFrame, calendar: Calendar) 
         col("on_hand")
         - col("backlog")
         - col("booked")
+        - col("required")
         + (col("quantity").cum_sum() - col("quantity")).over("row")
     )
     # It is not needed until the day that an order placed at the reorder point would arrive.
@@ -162,9 +169,10 @@ def _open_orders(facts: pl.DataFrame, orders: pl.DataFrame, calendar: Calendar) 
 
 def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
     dead = ((col("pattern") == "dead") | col("replaced_by").is_not_null()) & (
-        col("booked") + col("backlog") == 0
+        col("booked") + col("backlog") + col("required") + col("sends") == 0
     )
     keep = pl.max_horizontal("order_up_to", col("daily") * EXCESS_DAYS) + col("booked") + col("backlog")
+    keep += col("required")
     facts = facts.with_columns(
         excess=(col("on_hand") - col("expiring") - keep).floor(), lasts=col("on_hand") / col("daily")
     )
@@ -219,7 +227,7 @@ def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
 
 
 def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
-    quantity, selling = col("quantity"), col("expected_demand") > 0
+    quantity, selling = col("quantity"), DEMAND > 0
     blocked = (col("need") - col("proposed")) * col("reviewed") * ~col("stopped")
     return [
         flag(

@@ -36,6 +36,13 @@ FORMATS = {
     "value": "#,##0.00",
 }
 NO_SUPPLIER = "No supplier"
+SENT_TO = (
+    pl.when(route="make")
+    .then(pl.concat_str(pl.lit("Production"), "location", separator=" at ", ignore_nulls=True))
+    .when(route="transfer")
+    .then(pl.format("Transfers from {}", "source"))
+    .otherwise(pl.col("supplier").fill_null(NO_SUPPLIER))
+)
 
 
 def write_csv(frame: pl.DataFrame, path: Path) -> None:
@@ -73,13 +80,13 @@ def sheet_names(names: Iterable[str]) -> list[str]:
 
 
 def write_workbook(orders: pl.DataFrame, notes: list[str], plan_date: date, path: Path) -> None:
-    """A summary, a sheet to send to each supplier, and the held lines apart."""
+    """A summary, a sheet to send to each supplier, workshop and source, and the held lines apart."""
     from xlsxwriter import Workbook
 
     ready, held = orders.filter(pl.col("hold_reason").is_null()), orders.drop_nulls("hold_reason")
-    by_supplier = ready.with_columns(pl.col("supplier").fill_null(NO_SUPPLIER)).group_by(
-        "supplier", maintain_order=True
-    )
+    by_supplier = ready.with_columns(
+        supplier=SENT_TO, unit_cost=pl.when(route="buy").then("unit_cost")
+    ).group_by("route", "supplier", maintain_order=True)
     total = pl.when(pl.col("value").is_not_null().all()).then(pl.sum("value"))
     summary = by_supplier.agg(pl.min("order_date"), lines=pl.len(), value=total)
     summary = summary.with_columns(sheet=pl.Series(sheet_names(summary["supplier"]), dtype=pl.String))
@@ -111,7 +118,7 @@ def write_workbook(orders: pl.DataFrame, notes: list[str], plan_date: date, path
                     if value is not None:
                         put(row, at, value, styles.get(key))
             end = top + rows.height + 1
-            if "value" in columns and not rows["value"].has_nulls():
+            if "value" in columns and not rows.filter(route="buy")["value"].has_nulls():
                 sheet.write_string(end, 0, "Total", bold)
                 sheet.write_number(end, list(columns).index("value"), rows["value"].sum(), styles["value"])
             if not rows.height:
@@ -123,6 +130,7 @@ def write_workbook(orders: pl.DataFrame, notes: list[str], plan_date: date, path
 
         write("Summary", "Orders to send", plan_date, summary, SUMMARY, {})
         for (_, lines), each in zip(by_supplier, summary.iter_rows(named=True), strict=True):
-            write(each["sheet"], f"Order: {each['supplier']}", each["order_date"], lines.sort(KEY), LINE, WHY)
+            title = "Order: " * (each["route"] == "buy") + each["supplier"]
+            write(each["sheet"], title, each["order_date"], lines.sort(KEY), LINE, WHY)
         if held.height:
             write("Held", "Held: settle these before ordering", plan_date, held, LINE | HELD, dict(WHY))

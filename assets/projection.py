@@ -6,19 +6,24 @@ import numpy as np
 import polars as pl
 
 from restock.assets.keys import KEY, Calendar
+from restock.assets.outlook import moved_to
 from restock.assets.overrides import by_period
 from restock.assets.policies import CODE
 from restock.assets.position import periods_until
 from restock.assets.proposals import Rulebook
+from restock.assets.routes import BOUGHT, VALUE
 from restock.assets.situation import Morning
 from restock.assets.step import step
 from restock.assets.suppliers import period_starts
+from restock.assets.transfers import source_rows
 from restock.models.arrays import Floats, ratio
-from restock.models.course import Course, follow, widened
+from restock.models.course import Course, Draws, continued, follow, widened
 from restock.models.cycles import Cycles
 from restock.models.inventory.items import Items, margin, span
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import HELD, ORDERED, SHORT, SOLD, SPOILED, WAITING, State
+from restock.models.network.contest import Champions as NetworkChampions
+from restock.models.network.simulation import ASKED
 from restock.models.outlook import Outlook
 from restock.models.projection import Projection, project
 from restock.models.tournament.contest import HORIZON
@@ -28,8 +33,7 @@ from restock.models.tournament.policies import Tuned
 def _seen_from(outlook: Outlook, step: int, cycle: int) -> Outlook:
     """The outlook `step` periods on, when its level will be as well known as it is today."""
     width = outlook.mean.shape[1]
-    at = np.arange(width) + step
-    at = np.where(at < width, at, width - cycle + (at - width) % cycle)
+    at = continued(np.arange(width) + step, width, cycle)
     mean, noise = np.take(outlook.mean, at, 1), np.take(outlook.noise, at, 1)
     drift = outlook.drift * ratio(mean.sum(1), outlook.mean.sum(1), 1)[:, None]
     return replace(outlook, mean=mean, noise=noise, drift=drift.astype(np.float32))
@@ -55,6 +59,7 @@ def course(
     series: pl.DataFrame,
     series_overrides: pl.DataFrame,
     trained_policies: dict[str, Tuned],
+    network_champions: NetworkChampions,
     assignment: pl.DataFrame,
     timeline: pl.DataFrame,
     horizon: int | None,
@@ -68,25 +73,58 @@ def course(
     barred = stopped | series["replaced_by"].is_not_null().to_numpy()[:, None]
     due = np.floor(periods_until(decisions["next_review"], calendar))
     due = np.where((due == 0) & ~decisions["deferred"].to_numpy(), plan_items["review"], due)
+    week, network, required = 7 if calendar.period.name == "day" else 1, morning.network, morning.required
+    bound = np.zeros(series.height, bool) if required is None else required.any(1)
 
     def decide(t: int, state: State) -> tuple[Situation, Floats]:
         cycle = cycles.at(t, plan_items)
         cycle.items["under"] = now.items["under"]
-        outlook = _seen_from(now.outlook, t, 7 if calendar.period.name == "day" else 1)
+        outlook = _seen_from(now.outlook, t, week)
         then = Situation(
             now.period + t, cycle.items, widened(state, int(span(cycle.items).max()) + 1), outlook
         )
         able = cycle.open & (due <= t) & ~barred[:, t]
         due[able] = t + plan_items["review"][able]
-        return then, np.where(able, book.order(then, able)[0], np.nan)
+        orders = np.where(able, book.order(then, able & ~bound)[0], np.nan)
+        if required is None:
+            return then, orders
+        booked = np.pad(required[:, t:], ((0, 0), (0, t)))
+        if (able & bound).any():
+            orders = np.where(
+                able & bound, book.covering(Morning(then, then, booked), able & bound, bound)[1], orders
+            )
+        if network:
+            lanes, later = network.lanes, replace(network, own=_seen_from(network.own, t, week))
+            fixed, known = np.where(able, np.nan, 0), np.ones(len(able), bool)
+            asked = later.requests(network_champions, then, booked, fixed, known, barred[:, t])
+            sent = asked.shipped(asked.figures[ASKED], then.state.on_hand[lanes], morning.booked[lanes, t])
+            orders[lanes] = np.where(able[lanes], sent, np.nan)
+        return then, orders
 
-    return follow(now, today, decisions.select("reorder_point", "order_up_to").to_numpy().T, steps, decide)
+    draws = None
+    if required is not None:
+        own, placed = now.outlook.mean.copy(), decisions["placed"].to_numpy()
+        if network:
+            own[network.lanes] = network.own.mean
+        draws = Draws(own, required, source_rows(series), placed)
+    return follow(
+        now, today, decisions.select("reorder_point", "order_up_to").to_numpy().T, steps, decide, draws
+    )
 
 
 @step("projection")
 def futures(morning: Morning, course: Course, decisions: pl.DataFrame, timeline: pl.DataFrame) -> Projection:
     """The simulator's paths for every series, over the horizon and at least until today's cover ends."""
     now, today = _start(morning, decisions)
+    if network := morning.network:
+        # A source's demand is its children's orders, of which today's are certain.
+        sources, steps = network.lanes[network.tree.supplies], course.demand.shape[1]
+        mean = now.outlook.mean.copy()
+        mean[sources, :steps] = course.demand[sources]
+        outlook = moved_to(now.outlook, mean)
+        outlook.noise[sources, 0] = network.own.noise[network.tree.supplies, 0]
+        outlook.drift[sources, 0] = network.own.drift[network.tree.supplies, 0]
+        now = replace(now, outlook=outlook)
     covered = np.maximum(span(now.items), periods_until(decisions["due_date"], Calendar.of(timeline)))
     return project(now, today, course.later, np.ceil(covered).clip(course.demand.shape[1]))
 
@@ -143,7 +181,7 @@ def planned_orders(
     """Today's orders, and the later ones if demand is as forecast. Budget and supplier minimums bind only today's."""
     today, terms = (
         np.datetime64(Calendar.of(timeline).plan_date),
-        plan_terms.select(*KEY, "supplier", "unit_cost"),
+        plan_terms.select(*KEY, "supplier", "route", "source", "unit_cost"),
     )
     counted, parts = decisions["projected"], []
     for t in range(course.demand.shape[1]):
@@ -157,19 +195,18 @@ def planned_orders(
                 today=t == 0,
             ).filter(counted & (quantity > 0))
         )
-    value = (pl.col("quantity") * pl.col("unit_cost")).round(6)
-    return pl.concat(parts).with_columns(value=value).drop("unit_cost").sort("order_date", "supplier", *KEY)
+    return pl.concat(parts).with_columns(value=VALUE).drop("unit_cost").sort("order_date", "supplier", *KEY)
 
 
 @step("projection", publish=True)
 def cash_need(
     planned_orders: pl.DataFrame, incoming: pl.DataFrame, plan_terms: pl.DataFrame, timeline: pl.DataFrame
 ) -> pl.DataFrame:
-    """The value at cost of what falls due in each period: open orders, today's orders and later ones."""
+    """The value at cost of the purchases that fall due in each period: open orders, today's orders and later ones."""
     calendar = Calendar.of(timeline)
-    opened = incoming.join(plan_terms.select(*KEY, "unit_cost"), on=KEY, nulls_equal=True).select(
-        due_date="expected_date", value=pl.col("quantity") * pl.col("unit_cost")
-    )
+    opened = incoming.join(
+        plan_terms.filter(BOUGHT).select(*KEY, "unit_cost"), on=KEY, nulls_equal=True
+    ).select(due_date="expected_date", value=pl.col("quantity") * pl.col("unit_cost"))
     due = pl.concat([opened, planned_orders.select("due_date", "value", "today")], how="diagonal").drop_nulls(
         "value"
     )
@@ -189,24 +226,34 @@ def cash_need(
 
 @step("projection", publish=True)
 def projected_kpis(
-    futures: Projection, course: Course, plan_items: Items, series: pl.DataFrame
+    futures: Projection,
+    course: Course,
+    plan_items: Items,
+    plan_terms: pl.DataFrame,
+    own_outlook: Outlook | None,
 ) -> pl.DataFrame:
     """Each series' expected stock, service and cost over the horizon. Money that is not known is blank."""
     steps, items = course.demand.shape[1], plan_items
     total = futures.expected[..., :steps].sum(-1, np.float64)
     missed = np.where(items["backorders"], total[WAITING], total[SHORT])
     each_missed = items["shortage"] + margin(items, items["price"]) * ~items["backorders"]
+    # Service is to customers: what goes into parents or on to other locations is counted there.
+    feeds = (plan_terms["component"] | plan_terms["supplies"]).to_numpy()
+    sold = (
+        ratio(own_outlook.mean[:, :steps].sum(1), course.demand.sum(1), 0).clip(max=1) if own_outlook else 1
+    )
+    sold = np.where(feeds, sold, 1)
     columns = {
-        "demand": np.where(items["backorders"], course.demand.sum(1), total[SOLD] + total[SHORT]),
-        "short": total[SHORT],
+        "demand": sold * np.where(items["backorders"], course.demand.sum(1), total[SOLD] + total[SHORT]),
+        "short": sold * total[SHORT],
         "average_inventory": total[HELD] / steps,
         "stock_value": total[HELD] / steps * items["unit_cost"],
-        "purchases": total[ORDERED] * items["unit_cost"],
+        "purchases": total[ORDERED] * items["unit_cost"] * (plan_terms["route"] == "buy").to_numpy(),
         "holding_cost": total[HELD] * items["holding"],
         "ordering_cost": futures.ordering[:, :steps].sum(1) * items["order_cost"],
-        "shortage_cost": np.where(each_missed > 0, missed * each_missed, np.nan),
+        "shortage_cost": np.where(each_missed > 0, sold * missed * each_missed, np.nan),
         "waste_cost": total[SPOILED] * (np.nan_to_num(items["unit_cost"]) + items["waste_cost"]),
     }
-    return series.select(KEY).with_columns(
+    return plan_terms.select(KEY).with_columns(
         _tidy(values).fill_nan(None).alias(name) for name, values in columns.items()
     )

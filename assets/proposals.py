@@ -8,15 +8,23 @@ import polars as pl
 
 from restock.assets.forecasting import Champions
 from restock.assets.policies import CODE
+from restock.assets.reviews import MAY_ORDER
 from restock.assets.shards import Catalogue
 from restock.assets.situation import Morning, sendable
 from restock.assets.step import step
+from restock.assets.transfers import todays, tree_of
 from restock.models.arrays import Array, Flags, Floats, Ints
 from restock.models.inventory.items import Items
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import round_orders
+from restock.models.network.contest import Champions as NetworkChampions
+from restock.models.network.policies import served
 from restock.models.policies.base import FALLBACK, MinMax, Policy
 from restock.models.tournament.policies import Tuned, leagues
+
+DATED = ("lookahead", "min_max", "base_stock")
+"""The policies that follow demand period by period, as a component's must."""
+OF_TRANSFERS = {"sends": 0.0, "rationed": 0.0, "source_free": np.nan, "source_asked": 0.0, "transfer": 0.0}
 
 
 @step("plan", code=CODE)
@@ -28,16 +36,21 @@ def assignment(
     order_dates: pl.DataFrame,
     plan_terms: pl.DataFrame,
     item_terms: pl.DataFrame,
+    network_champions: NetworkChampions,
 ) -> pl.DataFrame:
     """Each series' league and policy. A policy that learned other terms than today's steps aside."""
     league = leagues(panel.traits.contest_class, plan_items)
     names = pl.Series(policy_champions.names).gather(policy_champions.places(league))
     learners = [name for name, tuned in trained_policies.items() if tuned.policy.learns]
     changed = order_dates["rescheduled"] | (not plan_terms.equals(item_terms))
-    return pl.select(
-        league=pl.Series(league),
-        policy=pl.when(names.is_in(learners) & changed).then(pl.lit(FALLBACK)).otherwise(names),
+    unfit = (names.is_in(learners) & changed) | (plan_terms["component"] & ~names.is_in(DATED))
+    names, (lanes, tree) = (
+        pl.select(pl.when(unfit).then(pl.lit(FALLBACK)).otherwise(names)).to_series(),
+        tree_of(plan_terms),
     )
+    if len(lanes):
+        names.scatter(lanes, np.array(network_champions.names)[1 * served(tree, plan_items[lanes])])
+    return pl.DataFrame({"league": league, "policy": names})
 
 
 @dataclass(frozen=True)
@@ -73,41 +86,66 @@ class Rulebook:
 
     def levels(self, now: Situation) -> Floats:
         """(2, lane): the reorder point and the order-up-to level."""
-        levels = np.empty((2, len(self.names)))
+        levels = np.zeros((2, len(self.names)))
         for policy, lanes, knobs in self.each(np.ones(len(self.names), bool)):
             levels[:, lanes] = policy.levels(now.take(lanes), knobs)
         if len(gaps := np.flatnonzero(np.isnan(levels).any(0))):
             levels[:, gaps] = MinMax().levels(now.take(gaps), np.ones((1, len(gaps))))
-        levels = np.where(now.outlook.counts, np.ceil(levels - 1e-4), levels).clip(0) + 0.0
-        return np.asarray(np.minimum(np.maximum.accumulate(levels), now.items["capacity"]))
+        return levels
+
+    def covering(self, morning: Morning, where: Flags, bound: Flags) -> tuple[Floats, Floats, Flags, Floats]:
+        """The need, the order, where the fallback made it, and what is owing before it can arrive.
+
+        The `bound` lanes have booked demand, which is covered whatever the policy says.
+        """
+        (now, owed), need = morning.reserved(), np.zeros(len(where))
+        proposed, stood_in = self.order(now, where)
+        # The need before rounding is for the reason, and shows where max_stock leaves no room.
+        for policy, lanes, knobs in self.each(
+            where & ~stood_in & ((proposed > 0) | np.isfinite(now.items["capacity"]))
+        ):
+            need[lanes] = policy.want(now.take(lanes), knobs)
+        if len(lanes := np.flatnonzero(stood_in)):
+            need[lanes] = MinMax().want(now.take(lanes), np.ones((1, len(lanes))))
+        promised = ((morning.covered - morning.now.position) * (morning.covered > 0)).clip(0)
+        need = np.maximum(need.clip(0) + owed, promised)
+        orders = round_orders(sendable(now).items, morning.now.state, np.where(bound, need, proposed))
+        return need, orders, stood_in, owed
 
 
 @step("plan", code=CODE)
 def proposals(
-    morning: Morning, cover: pl.DataFrame, trained_policies: dict[str, Tuned], assignment: pl.DataFrame
+    morning: Morning,
+    cover: pl.DataFrame,
+    trained_policies: dict[str, Tuned],
+    network_champions: NetworkChampions,
+    assignment: pl.DataFrame,
+    manual: pl.DataFrame,
+    reviews: pl.DataFrame,
+    series: pl.DataFrame,
 ) -> pl.DataFrame:
-    """Each series' levels, what it needs, and that need in packs. Booked orders are always covered."""
-    book, (now, owed) = Rulebook.of(trained_policies, assignment), morning.reserved()
-    proposed, stood_in = book.order(now, np.ones(len(owed), bool))
-    need = np.zeros(len(owed))
-    # The need before rounding is for the reason, and shows where max_stock leaves no room.
-    for policy, lanes, knobs in book.each(~stood_in & ((proposed > 0) | np.isfinite(now.items["capacity"]))):
-        need[lanes] = policy.want(now.take(lanes), knobs)
-    if len(lanes := np.flatnonzero(stood_in)):
-        need[lanes] = MinMax().want(now.take(lanes), np.ones((1, len(lanes))))
-    promised = ((cover["booked"].to_numpy() - morning.now.position) * (cover["booked"] > 0).to_numpy()).clip(
-        0
+    """Each series' levels, what it needs, that need in packs, and what a source can send of it."""
+    book, now, count = Rulebook.of(trained_policies, assignment), morning.now, cover.height
+    bound = morning.covered + cover["backlog"].to_numpy() > 0
+    need, proposed, stood_in, owed = book.covering(morning, np.ones(count, bool), bound)
+    columns = dict(zip(("reorder_point", "order_up_to"), book.levels(now), strict=True))
+    columns |= {"missed": (cover["early_gap"].to_numpy() - owed).clip(0), "need": need, "proposed": proposed}
+    columns |= {name: np.full(count, value) for name, value in OF_TRANSFERS.items()}
+    if network := morning.network:
+        lines, override = reviews.hstack([*manual, series["replaced_by"]]), pl.col("order_override")
+        fixed, turns = lines.select(
+            fixed=pl.when(MAY_ORDER).then(override).otherwise(0),
+            # An override comes first, and a held line gets only what the others leave.
+            turns=pl.when(override.is_not_null()).then(0).otherwise(1 + pl.col("hold_reason").is_not_null()),
+        )
+        known, stopped = lines["projected"].to_numpy(), lines["stopped"].to_numpy()
+        requests = network.requests(network_champions, now, morning.booked, fixed.to_numpy(), known, stopped)
+        found = todays(network, requests, sendable(now), morning.placed, turns.to_numpy(), known)
+        for name, values in found.items():
+            columns[name][network.lanes] = values
+    levels = np.array([columns["reorder_point"], columns["order_up_to"]])
+    levels = np.where(now.outlook.counts, np.ceil(levels - 1e-4), levels).clip(0) + 0.0
+    columns["reorder_point"], columns["order_up_to"] = np.minimum(
+        np.maximum.accumulate(levels), now.items["capacity"]
     )
-    need = np.maximum(need.clip(0) + owed, promised)
-    bound = (cover["booked"] + cover["backlog"] > 0).to_numpy()
-    reorder, up_to = book.levels(morning.now)
-    return pl.DataFrame(
-        {
-            "policy": np.where(stood_in, FALLBACK, book.names),
-            "reorder_point": reorder,
-            "order_up_to": up_to,
-            "missed": (cover["early_gap"].to_numpy() - owed).clip(0),
-            "need": need,
-            "proposed": round_orders(sendable(now).items, morning.now.state, np.where(bound, need, proposed)),
-        }
-    )
+    return pl.DataFrame({"policy": np.where(stood_in, FALLBACK, book.names), **columns}).fill_nan(None)

@@ -3,6 +3,7 @@
 import polars as pl
 
 col = pl.col
+DEMAND = col("expected_demand") + col("sends")
 
 
 def units(value: str | pl.Expr, decimals: int = 1) -> pl.Expr:
@@ -19,6 +20,20 @@ def when(test: pl.Expr, text: str, *values: str | pl.Expr) -> pl.Expr:
     return pl.when(test).then(pl.format(text, *values) if values else pl.lit(text))
 
 
+def _usage() -> pl.Expr:
+    """What was made of a series' recorded demand, where others also use it."""
+    share, stated = col("own_share"), col("includes_usage")
+    what = pl.when("component").then(pl.lit("what its parents use")).otherwise(pl.lit("what it ships on"))
+    taken = pl.when(stated.is_null()).then(pl.lit("is taken to be")).otherwise(pl.lit("is"))
+    return pl.when(col("recorded_to_used") > 0).then(
+        pl.coalesce(
+            when(share == 1, "Its recorded demand {} on top of {}.", taken, what),
+            when(share == 0, "Its recorded demand {} {}, and is not counted again.", taken, what),
+            pl.format("Its recorded demand {} {} plus {}% of its own.", taken, what, units(share * 100, 0)),
+        )
+    )
+
+
 def _position() -> list[pl.Expr]:
     later, counted = col("on_order") - col("in_time") - col("placed"), col("counted")
     stock = (
@@ -26,11 +41,16 @@ def _position() -> list[pl.Expr]:
         .then(pl.lit("No stock count"))
         .otherwise(pl.format("{} on hand", units("on_hand")))
     )
+    fed = col("required_by").is_not_null() | col("component") | col("supplies")
+    use = pl.when(fed).then(pl.lit("be needed")).otherwise(pl.lit("sell"))
     return [
         pl.format(
-            "{} and {} on order, against {} expected to sell by {}.",
-            *(stock, units("in_time"), units("expected_demand"), "covers_until"),
+            "{} and {} on order, against {} expected to {} by {}.",
+            *(stock, units("in_time"), units(DEMAND), use, "covers_until"),
         ),
+        when(col("required_by").is_not_null(), "Of that, {} are for {}.", units("required"), "required_by"),
+        when(col("supplies"), "The locations that it supplies will ask for {} of that.", units("sends")),
+        _usage(),
         when(col("booked") > 0, "Customers have booked {} of that.", units("booked")),
         when(col("backlog") > 0, "{} more are overdue to customers.", units("backlog")),
         when(counted < 0, "The stock count is negative ({}).", units(counted)),
@@ -47,12 +67,11 @@ def _position() -> list[pl.Expr]:
 
 def _proposal() -> list[pl.Expr]:
     need, proposed = col("need"), col("proposed")
-    spare = col("on_hand") + col("in_time") - col("backlog") - col("expected_demand")
+    spare = col("on_hand") + col("in_time") - col("backlog") - DEMAND
     margin = spare + col("missed") + need
     # With a cost per order, what lies above the reorder point is there to make the order last.
     batch = (
-        (margin - (col("reorder_point") - col("expected_demand")).clip(0)).clip(0, need)
-        * (col("order_cost") > 0)
+        (margin - (col("reorder_point") - DEMAND).clip(0)).clip(0, need) * (col("order_cost") > 0)
     ).fill_null(0)
     lasting = when(batch >= 0.05, " and {} to spread the order cost", units(batch)).fill_null("")
     raised, capped = proposed > need + 0.05, (proposed < need - 1e-4) & col("max_stock").is_not_null()
@@ -120,6 +139,11 @@ def _rules() -> list[pl.Expr]:
             money("min_order_value"),
         ),
         when(col("cut") > 0, "The budget cuts {}, as other units return more.", units("cut", 4)),
+        when(
+            col("rationed") > 0,
+            "Rationed: {} has {} to spare against requests for {}, so this is {} short.",
+            *("source", units("source_free"), units("source_asked"), units("rationed", 4)),
+        ),
         when(col("placed") > 0, "{} were already ordered today.", units("placed", 4)),
     ]
 

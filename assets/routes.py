@@ -16,6 +16,8 @@ from restock.models.links import MOST_LEVELS, Links, levels
 
 col = pl.col
 BOUGHT = col("route") == "buy"
+VALUE = pl.when(BOUGHT).then((col("quantity") * col("unit_cost")).round(6))
+"""Making and moving goods pays no supplier."""
 FROM, TO = col("from_date").fill_null(date.min), col("to_date").fill_null(date.max)
 
 

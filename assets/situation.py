@@ -5,15 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from restock.assets import dependent
 from restock.assets.keys import KEY, Calendar, per_series
 from restock.assets.position import of_row, periods_until, with_rows
 from restock.assets.step import step
+from restock.assets.transfers import Network, tree_of
 from restock.models.arrays import Floats, Ints
+from restock.models.course import take
 from restock.models.cycles import Cycles
 from restock.models.inventory.items import Items, span
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import State
+from restock.models.network.tree import Tree
 from restock.models.outlook import Outlook
 
 
@@ -24,7 +28,17 @@ class Morning:
     placed: Situation
     """With them."""
     booked: Floats
-    """(series, step): the part of the outlook's mean that customers have ordered."""
+    """(series, step): the part of the outlook's mean that customers have ordered, or that is `required`."""
+    required: Floats | None = None
+    """(series, step): what production and open transfers take, where any series feeds another."""
+    network: Network | None = None
+
+    @property
+    def covered(self) -> Floats:
+        """What is booked until the order after today's can arrive."""
+        return np.asarray(
+            (self.booked * (np.arange(self.booked.shape[1]) < span(self.now.items)[:, None])).sum(1)
+        )
 
     def reserved(self) -> tuple[Situation, Floats]:
         """The situation once customers' orders due before the next delivery are served, and what is left owing.
@@ -38,8 +52,8 @@ class Morning:
         )
         lost_sales = ~items["backorders"]
         early = self.booked * (np.arange(self.booked.shape[1]) < items["lead"][:, None]) * lost_sales[:, None]
-        owed = _take(state.stock, early.sum(1) + state.backlog * lost_sales)
-        owed = _take(state.pipeline, owed, np.floor(items["lead"]))
+        owed = take(state.stock, early.sum(1) + state.backlog * lost_sales)
+        owed = take(state.pipeline, owed, np.floor(items["lead"]))
         state.backlog[lost_sales] = 0
         outlook = replace(outlook, mean=(outlook.mean - early).clip(0).astype(np.float32))
         return replace(self.now, state=state, outlook=outlook), owed
@@ -53,18 +67,12 @@ def sendable(now: Situation) -> Situation:
     return replace(now, items=items)
 
 
-def _take(units: Floats, wanted: Floats, last: Floats | None = None) -> Floats:
-    """Take `wanted` from each row's first columns, up to column `last`, in place. Returns what is missing."""
-    there = units if last is None else units * (np.arange(units.shape[1]) <= last[:, None])
-    taken = (wanted[:, None] - (there.cumsum(1) - there)).clip(0, there)
-    units -= taken
-    return np.asarray((wanted - taken.sum(1)).round(9))
-
-
 def arrival_slots(items: Items, orders: pl.DataFrame, calendar: Calendar) -> Ints:
     """An item's deliveries come at one point of the period, so each order goes to the nearest such moment."""
     late = items["lead"][orders["row"].to_numpy()] % 1
     slots = np.floor(periods_until(orders["expected_date"], calendar) - late + 0.5).astype(int)
+    if "slot" in orders:
+        slots = np.maximum(slots, orders["slot"].to_numpy())
     # An order whose date is a guess is never on the shelf this morning.
     return np.asarray(np.maximum(slots, orders["estimated"].to_numpy() & (late == 0)))
 
@@ -106,6 +114,16 @@ def _unsold(lots: pl.DataFrame, outlook: Outlook, items: Items, calendar: Calend
     return lots.with_columns(unsold=pl.col("surplus") - pl.col("surplus").shift(fill_value=0).over("row"))
 
 
+def _with_downstream(outlook: Outlook, lanes: Ints, tree: Tree) -> Outlook:
+    if not len(lanes):
+        return outlook
+    pooled, arrays = tree.pooled(outlook.take(lanes)), {}
+    for name in ("mean", "noise", "drift"):
+        arrays[name] = getattr(outlook, name).copy()
+        arrays[name][lanes] = getattr(pooled, name)
+    return replace(outlook, **arrays)
+
+
 @step(
     "plan",
     {
@@ -115,6 +133,8 @@ def _unsold(lots: pl.DataFrame, outlook: Outlook, items: Items, calendar: Calend
 )
 def plan_date_position(
     agreed_outlook: Outlook,
+    own_outlook: Outlook | None,
+    draws: pl.DataFrame,
     plan_items: Items,
     cycles: Cycles,
     series: pl.DataFrame,
@@ -125,12 +145,18 @@ def plan_date_position(
 ) -> dict[str, object]:
     calendar, items, count = Calendar.of(timeline), cycles.at(0, plan_items).items, series.height
     orders, booked = with_rows(incoming, series), with_rows(bookings, series)
-    outlook = agreed_outlook.from_within(float(calendar.period.position(calendar.plan_date) % 1))
+    # Like today's order, one that feeds other series is of no use before the start of the next period.
+    until = np.ceil(periods_until(orders["expected_date"], calendar)).astype(int)
+    orders = orders.with_columns(slot=np.where(np.isnan(cycles.least[orders["row"].to_numpy()]), 0, until))
+    outlook = (own_outlook or agreed_outlook).from_within(
+        float(calendar.period.position(calendar.plan_date) % 1)
+    )
     by_step, ahead = np.zeros((count, outlook.mean.shape[1] + 1)), booked.filter(~pl.col("overdue"))
     steps = periods_until(ahead["due_date"], calendar).astype(int).clip(max=outlook.mean.shape[1])
     np.add.at(by_step, (ahead["row"].to_numpy(), steps), ahead["quantity"].to_numpy())
     # The last step stands for all later ones, so a booking in it would repeat for ever.
-    if by_step[:, -2].any():
+    last = (periods_until(bookings["due_date"], calendar).astype(int) == outlook.mean.shape[1] - 1).any()
+    if last and bookings["quantity"].sum():
         longer = {
             name: np.pad(getattr(outlook, name), ((0, 0), (0, 1)), "edge")
             for name in ("mean", "noise", "drift")
@@ -138,13 +164,24 @@ def plan_date_position(
         outlook, by_step[:, -1] = replace(outlook, **longer), 0
     by_step = by_step[:, : outlook.mean.shape[1]]
     outlook = replace(outlook, mean=np.maximum(outlook.mean, by_step).astype(np.float32))
+    draws, required, (lanes, tree) = with_rows(draws, series), None, tree_of(series)
+    if own_outlook:
+        outlook, required = (
+            dependent.added_to(outlook, draws),
+            dependent.by_step(draws, pl.col("quantity"), by_step.shape),
+        )
+    own, outlook = outlook, _with_downstream(outlook, lanes, tree)
 
     lots = _unsold(with_rows(stock_lots, series), outlook, items, calendar)
     # The last slot holds every later order, so it lies beyond all that is planned or projected.
     shelf = _shelf(items, lots, calendar, max(int(span(items).max()), outlook.mean.shape[1]) + 2)
+    moved = orders.filter(pl.col("placed_today") & (of_row(series["route"]) == "transfer"))
+    # The morning's decision is made again from the morning's stock, with what has left since.
+    left = per_series(moved.filter("issued"), count, pl.sum("quantity")).to_numpy()
+    shelf.stock[lanes, 0] += tree.passed_up(left[lanes]) if len(lanes) else 0
     on_hand = shelf.on_hand
     backlog = per_series(booked.filter("overdue"), count, pl.sum("quantity")).to_numpy()
-    shelf.backlog[:] += _take(shelf.stock, backlog)
+    shelf.backlog[:] += take(shelf.stock, backlog)
     items = with_shadow_prices(items, outlook)
     now, placed = (
         Situation(
@@ -155,6 +192,23 @@ def plan_date_position(
         )
         for rows in (orders.filter(~pl.col("placed_today")), orders)
     )
+    network = None
+    if len(lanes):
+        firm = (by_step + dependent.by_step(draws.filter("firm"), pl.col("quantity"), by_step.shape))[lanes]
+        coming = (
+            now.state.pipeline[lanes, : firm.shape[1]].cumsum(1)
+            + (now.state.on_hand - shelf.on_hand)[lanes, None]
+        )
+        soon = np.arange(firm.shape[1]) < items["lead"][lanes, None]
+        arrays = {name: getattr(own, name)[lanes] for name in ("mean", "noise", "drift", "whole", "recent")}
+        network = Network(
+            lanes,
+            tree,
+            Outlook(**arrays, rows=np.arange(len(lanes))),
+            shelf.on_hand[lanes],
+            ((firm.cumsum(1) - coming) * soon).max(1).clip(0),
+            per_series(moved, count, pl.sum("quantity")).to_numpy()[lanes],
+        )
     in_time = now.position - on_hand + backlog
     early = now.state.pipeline * (np.arange(now.state.pipeline.shape[1]) <= np.floor(items["lead"])[:, None])
     cover = series.select(
@@ -168,11 +222,13 @@ def plan_date_position(
         placed=per_series(orders.filter("placed_today"), count, pl.sum("quantity")),
         backlog=backlog,
         booked=(by_step * (np.arange(by_step.shape[1]) < span(items)[:, None])).sum(1),
-        expected_demand=outlook.over(span(items))[0],
+        expected_demand=own.over(span(items))[0],
         early_gap=(outlook.over(items["lead"])[0] - now.state.on_hand - early.sum(1)).clip(0)
         * ~items["backorders"],
+        **dependent.within(draws, span(items)),
     )
-    return {"morning": Morning(now, placed, by_step), "cover": cover}
+    booked_or_required = by_step if required is None else by_step + required
+    return {"morning": Morning(now, placed, booked_or_required, required, network), "cover": cover}
 
 
 @step("plan")

@@ -45,9 +45,15 @@ def weekdays(text: str, supplier: str) -> Flags:
 
 
 @step("plan")
-def plan_items(panel: Catalogue, plan_terms: pl.DataFrame, sale_prices: pl.DataFrame) -> Items:
-    """The simulator's record of each series."""
-    return items_of(panel, plan_terms, sale_prices)
+def plan_items(
+    panel: Catalogue, plan_terms: pl.DataFrame, sale_prices: pl.DataFrame, flows: pl.DataFrame
+) -> Items:
+    """The simulator's record of each series. Production waits for a component, where a customer may not."""
+    items = items_of(panel, plan_terms, sale_prices)
+    items["backorders"] |= plan_terms["component"].to_numpy() & (
+        flows["own_share"].to_numpy() * panel.traits.yearly == 0
+    )
+    return items
 
 
 @step("plan")
@@ -87,7 +93,9 @@ def cycles(
     week[~week.any(1)] = True
     own = plan_terms["supplier"].replace_strict(names, default=len(names), return_dtype=pl.Int64).to_numpy()
     order_days = week[:, (calendar.plan_date.weekday() + np.arange(len(days))) % 7]
-    return Cycles.of(order_days, closed, own, lead_days, starts, calendar.period.days)
+    # What a source orders today is not there for today's transfers, however soon it comes.
+    least = np.select([plan_terms["supplies"].to_numpy(), plan_terms["component"].to_numpy()], [1, 0], np.nan)
+    return Cycles.of(order_days, closed, own, lead_days, starts, calendar.period.days, least)
 
 
 @step("plan")
@@ -103,12 +111,10 @@ def order_dates(
     minimums = suppliers.group_by("supplier").agg(pl.max("min_order_value"))
     return plan_terms.select(
         *KEY,
-        "supplier",
+        *("supplier", "route", "source"),
         order_date=pl.Series(today + cycle.order_day),
         due_date=pl.Series(today + cycle.due_day),
         covers_until=pl.Series(today + np.maximum(cycle.next_due_day - 1, cycle.due_day)),
         order_day=pl.Series(cycle.open),
-        rescheduled=pl.Series(
-            (cycle.items["lead"] != plan_items["lead"]) | (cycle.items["review"] != plan_items["review"])
-        ),
+        rescheduled=pl.Series(cycle.rescheduled),
     ).join(minimums, on="supplier", how="left", maintain_order="left")

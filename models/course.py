@@ -9,11 +9,7 @@ import numpy as np
 from restock.models.arrays import Floats, Ints, ratio
 from restock.models.inventory.items import Items, span
 from restock.models.inventory.scenario import Situation
-from restock.models.inventory.simulator import (
-    ENTRIES,
-    State,
-    advance,
-)
+from restock.models.inventory.simulator import ENTRIES, SHORT, WAITING, State, advance
 
 
 class Ordering(NamedTuple):
@@ -42,12 +38,39 @@ class Course:
     """Levels that give the same orders on this path, and can be followed on any other."""
 
 
+class Draws(NamedTuple):
+    """Where series feed others."""
+
+    own: Floats
+    """(lane, step): mean demand, without what is shipped to other lanes."""
+    waits: Floats
+    """(lane, step): the part of it that is never lost."""
+    source: Ints
+    """The lane whose stock each lane's orders come from, or -1."""
+    placed: Floats
+    """Today's orders that the state has on the way, and that are still to leave their source."""
+
+
+def continued(steps: Ints, width: int, cycle: int) -> Ints:
+    """The column of a forecast for each step. Past its end, its last `cycle` columns repeat."""
+    return np.where(steps < width, steps, width - cycle + (steps - width) % cycle)
+
+
+def take(units: Floats, wanted: Floats, last: Floats | None = None) -> Floats:
+    """Take `wanted` from each row's first columns, up to column `last`, in place. Returns what is missing."""
+    there = units if last is None else units * (np.arange(units.shape[1]) <= last[:, None])
+    taken = (wanted[:, None] - (there.cumsum(1) - there)).clip(0, there)
+    units -= taken
+    return np.asarray((wanted - taken.sum(1)).round(9))
+
+
 def follow(
     now: Situation,
     today: Floats,
     levels: Floats,
     steps: int,
     decide: Callable[[int, State], tuple[Situation, Floats]],
+    draws: Draws | None = None,
 ) -> Course:
     """Order `today`, then what `decide` gives for each step and state: NaN where no order can be placed.
 
@@ -55,10 +78,23 @@ def follow(
     as far as it takes to agree with each decision.
     """
     items, outlook, state = now.items, now.outlook, now.state.take(np.arange(len(today)))
-    means = outlook.mean[outlook.rows, :steps].astype(float)
+    means = (draws.own if draws else outlook.mean[outlook.rows])[:, :steps].astype(float)
     demand = np.where(outlook.counts[:, None], np.diff(np.rint(means.cumsum(1)), prepend=0), means)
     ledger, later = np.empty((ENTRIES, len(items), steps), np.float32), Ordering.never(items, steps)
-    ledger[..., 0] = advance(items, state, today, demand[:, 0])
+
+    def run(t: int, state: State, orders: Floats, leads: Ints | None) -> None:
+        if draws:
+            demand[:, t] += np.bincount(draws.source + 1, orders + draws.placed * (t == 0), len(items) + 1)[
+                1:
+            ]
+        ledger[..., t] = advance(items, state, orders, demand[:, t], leads)
+        if draws:
+            owed = np.minimum(ledger[SHORT, :, t], draws.waits[:, t]) * ~items["backorders"]
+            ledger[SHORT, :, t] -= owed
+            ledger[WAITING, :, t] += owed
+            state.backlog[:] += take(state.stock, owed)
+
+    run(0, state, today, None)
     usual, shift = outlook.over(span(items))[0], np.zeros(len(items))
     for t in range(1, steps):
         then, orders = decide(t, state)
@@ -76,7 +112,7 @@ def follow(
         later.leads[t] = np.rint(then.items["lead"] - items["lead"] % 1).clip(0)
         later.reviews[t] = then.items["review"]
         state = widened(state, later.leads[t].max() + 1)
-        ledger[..., t] = advance(items, state, np.nan_to_num(orders), demand[:, t], later.leads[t])
+        run(t, state, np.nan_to_num(orders), later.leads[t])
     return Course(ledger, demand, later)
 
 

@@ -5,8 +5,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from restock.models.arrays import Flags, Ints
+from restock.models.arrays import Flags, Floats, Ints
 from restock.models.inventory.items import Items
+
+
+def in_whole_periods(items: Items, least: Floats) -> Items:
+    """Production and transfers draw on stock as a period starts, so a delivery later in it serves the next.
+
+    `least` is NaN for the series that feed no others, and otherwise their shortest lead time.
+    """
+    items = items.copy()
+    items["lead"] = np.where(np.isnan(least), items["lead"], np.maximum(np.ceil(items["lead"] - 1e-9), least))
+    return items
 
 
 class Cycle(NamedTuple):
@@ -20,6 +30,7 @@ class Cycle(NamedTuple):
     """When the order after this one can arrive."""
     items: Items
     """With the lead time and review period that these days amount to."""
+    rescheduled: Flags
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,8 @@ class Cycles:
     starts: Ints
     """The first day of each period."""
     period_days: float
+    least: Floats
+    """For `in_whole_periods`."""
 
     @classmethod
     def of(
@@ -42,12 +55,15 @@ class Cycles:
         lead_days: Ints,
         starts: Ints,
         period_days: float,
+        least: Floats,
     ) -> Self:
         def first(able: Flags) -> Ints:
             days = np.where(able, np.arange(able.shape[1], dtype=np.int32), able.shape[1] - 1)
             return np.minimum.accumulate(days[:, ::-1], 1)[:, ::-1].copy()
 
-        return cls(first(order_days & ~closed), first(~closed), supplier, lead_days, starts, period_days)
+        return cls(
+            first(order_days & ~closed), first(~closed), supplier, lead_days, starts, period_days, least
+        )
 
     def at(self, step: int, items: Items) -> Cycle:
         def days(start: Ints) -> tuple[Ints, Ints]:
@@ -63,9 +79,10 @@ class Cycles:
         next_due = days(
             np.where(now, following, order + following - start).clip(max=self.orders.shape[1] - 1)
         )[1]
-        items = items.copy()
+        items, usual = items.copy(), items
         items["lead"] += now * (due - start - self.lead_days) / self.period_days
         # A few days more or less between two monthly orders are not another month.
         longer = np.ceil((next_due - due - (following - start)) / self.period_days - 0.25)
         items["review"] = (items["review"] + longer).clip(1)
-        return Cycle(now, order, due, next_due, items)
+        moved = (items["lead"] != usual["lead"]) | (items["review"] != usual["review"])
+        return Cycle(now, order, due, next_due, in_whole_periods(items, self.least), moved)

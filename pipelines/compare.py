@@ -23,7 +23,7 @@ def figures(builder: Builder) -> dict[str, float | None]:
     """Totals over the series for which each is known, and None where it is known for none."""
     kpis, ready = (
         builder.load("projected_kpis"),
-        builder.load("orders").filter(pl.col("hold_reason").is_null()),
+        builder.load("orders").filter(pl.col("hold_reason").is_null(), route="buy"),
     )
 
     def total(column: pl.Series) -> float | None:

@@ -15,6 +15,11 @@ READS = (
     *("decisions", "item_terms", "stock_lots", "incoming", "bookings"),
     *("series_overrides", "planned_orders", "projection", "exceptions", "forecasts"),
 )
+DRAWS = """
+    SELECT location, date, 'For ' || parent || ', ' || kind AS entry, quantity FROM requirements
+    WHERE component = $1 AND date <= (SELECT max(date) FROM projection)
+    UNION ALL SELECT source, order_date, 'Transfer to ' || location || if(today, ', today', ', planned'), quantity
+    FROM planned_orders WHERE item = $1 AND route = 'transfer' ORDER BY ALL"""
 LEDGER = {
     "planned_arrivals": "Arrives",
     "planned_demand": "Demand",
@@ -51,7 +56,7 @@ def _read(project: Path, item: str) -> tuple[Any, dict[str, pl.DataFrame]]:
         raise no_plan
     with connect() as db:
         db.execute(f"ATTACH {literal(str(warehouse))} AS w (READ_ONLY); USE w")
-        if not set(READS) <= {name for (name,) in db.sql("SHOW TABLES").fetchall()}:
+        if not {*READS, "requirements"} <= {name for (name,) in db.sql("SHOW TABLES").fetchall()}:
             raise no_plan
         every = "(SELECT item FROM decisions UNION SELECT item FROM items UNION SELECT item FROM exceptions)"
         alike = "jaro_winkler_similarity(lower(item), lower($1))"
@@ -59,6 +64,8 @@ def _read(project: Path, item: str) -> tuple[Any, dict[str, pl.DataFrame]]:
         if (found := closest.pl().item()) != item:
             raise InputError(f"There is no item {item!r} in the plan. Did you mean {found!r}?")
         tables = {name: db.sql(f"FROM {name} WHERE item = ?", params=[item]).pl() for name in READS}
+        # What others take of it is listed with the series that gives.
+        tables["draws"] = db.sql(DRAWS, params=[item]).pl()
         return db.sql("SELECT plan_date FROM timeline").pl().item(), tables
 
 
@@ -66,17 +73,21 @@ def _series(plan_date: Any, tables: dict[str, pl.DataFrame]) -> None:
     line, terms = (tables[name].row(0, named=True) for name in ("decisions", "item_terms"))
     title = " at ".join(filter(None, (line["item"], line["location"])))
     print(": ".join(filter(None, (title, terms["description"]))))
-    source = f" from {line['supplier']}" if line["supplier"] else ""
+    source = f" from {origin}" if (origin := line["supplier"] or line["source"]) else ""
+    verb = "order" if line["route"] == "buy" else line["route"]
     verdict = (
-        f"order {number(line['quantity'], 4)}{source}, due {line['due_date']}"
+        f"{verb} {number(line['quantity'], 4)}{source}, due {line['due_date']}"
         if line["quantity"]
         else "no order"
     )
+    models = ", ".join(tables["forecasts"]["model"].unique(maintain_order=True))
+    only_feeds = models == "dead" and (terms["component"] or terms["supplies"])
+    forecaster = "No demand of its own" if only_feeds else f"Forecaster {models}"
     said = [
         f"Plan for {plan_date}: {verdict}.",
         *([f"Held: {line['hold_reason']}."] if line["held"] and line["quantity"] else []),
         line["reason"],
-        f"Forecaster {', '.join(tables['forecasts']['model'].unique(maintain_order=True))}, policy {line['policy']}, "
+        f"{forecaster}, policy {line['policy']}, "
         f"lead time {number(terms['lead_time_days'])} days. As a min/max rule: "
         f"{number(line['reorder_point'])} / {number(line['order_up_to'])}.",
         *(f"! {message}" for message in tables["exceptions"]["message"]),
@@ -139,6 +150,7 @@ def _entries(plan_date: Any, tables: dict[str, pl.DataFrame]) -> list[list[str]]
             )
             for r in rows("planned_orders")
         ),
+        *((r["date"], r["entry"], -r["quantity"]) for r in rows("draws")),
         *(
             (
                 r["from_date"] or plan_date,

@@ -21,20 +21,24 @@ KINDS = {
     "supplier_minimum": "Waits for a minimum",
     "budget": "Cut by the budget",
     "expiring": "Expiring stock",
+    "rationed": "Rationed transfer",
 }
 """Any other kind is shown by its name."""
 
 
 def totals(tables: Tables) -> dict[str, Any]:
     orders, exceptions = tables["orders"], tables["exceptions"]
-    ready = orders.filter(pl.col("hold_reason").is_null())
+    released = orders.filter(pl.col("hold_reason").is_null())
+    ready = released.filter(route="buy")
     return {
+        "made": released.filter(route="make").height,
+        "moved": released.filter(route="transfer").height,
         "lines": ready.height,
         "value": ready["value"].sum(),
         "unpriced": ready["value"].null_count(),
         "units": ready["quantity"].sum(),
         "suppliers": ready["supplier"].drop_nulls().n_unique(),
-        "held": orders.height - ready.height,
+        "held": orders.height - released.height,
         "waiting": tables["decisions"].filter("waiting")["supplier"].n_unique(),
         "cut": (tables["decisions"]["cut"] > 0).sum(),
         "exceptions": exceptions.height,
@@ -46,7 +50,10 @@ def totals(tables: Tables) -> dict[str, Any]:
 
 def order_lists(tables: Tables) -> dict[str, Grid]:
     orders = tables["orders"].sort("value", "quantity", descending=True, nulls_last=True, maintain_order=True)
-    ready, held = orders.filter(pl.col("hold_reason").is_null()), orders.drop_nulls("hold_reason")
+    ready, held = (
+        orders.filter(pl.col("hold_reason").is_null(), route="buy"),
+        orders.drop_nulls("hold_reason"),
+    )
     line = NAMES | {"supplier": "Supplier", "quantity": "Quantity|number", "value": "Value|money"}
     by_supplier = (
         beside(ready.drop_nulls("supplier"), tables["decisions"], "min_order_value", "top_up")

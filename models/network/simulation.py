@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats
+from restock.models.arrays import Flags, Floats, Ints
 from restock.models.inventory.items import Items
 from restock.models.inventory.simulator import (
     HELD,
@@ -66,24 +66,28 @@ def ask(
     rules: Rules,
     shift: Floats,
     state: Shelves,
+    reach: Ints,
     fixed: Floats,
     known: Flags,
     out: Floats,
 ) -> None:
     """Each node's order, from the stores up, with its levels raised by `shift`.
 
-    `fixed` is NaN where the rule decides. A node whose stock is not `known` counts as needing nothing today.
+    Orders in the first `reach` slots count. `fixed` is NaN where the rule decides.
+    A node whose stock is not `known` counts as needing nothing today.
     """
     (stock, pipeline, backlog), out[:] = state, 0.0
     for i in tree.order:
         item, rule, source = items[i], rules[i], tree.source[i]
-        own = position(item, i, stock, pipeline, backlog, int(item.lead) + item.review)
+        own = position(item, i, stock, pipeline, backlog, reach[i])
         out[MISSED, i] = min(max(rule.early - own - out[BELOW, i], 0.0), rule.early)
         cover = out[COVER, i] = own + out[BELOW, i] + out[MISSED, i]
         reorder, best = rule.reorder + shift[i], rule.best + shift[i]
         need = rule.up_to + shift[i] - cover if cover < reorder - TOLERANCE else 0.0
         out[NEED, i] = max(need, rule.booked + out[LEAVING, i] - own) if rule.booked > 0 else need
-        committed = position(item, i, stock, pipeline, backlog, pipeline.shape[1]) - min(out[LEAVING, i], max(own, 0.0))
+        committed = position(item, i, stock, pipeline, backlog, pipeline.shape[1]) - min(
+            out[LEAVING, i], max(own, 0.0)
+        )
         out[ASKED, i] = round_order(item, out[NEED, i], committed) if np.isnan(fixed[i]) else fixed[i]
         if source < 0:
             continue
@@ -192,8 +196,9 @@ def run(
     count, (stock, pipeline, backlog) = len(items), state
     figures, known = np.empty((FIGURES, count)), np.ones(count, np.bool_)
     free, keep, sent = np.empty(count), np.empty(count), np.empty(count)
+    reach = np.full(count, pipeline.shape[1])
     for t in range(len(demand)):
-        ask(items, tree, rules[t], shift[t], state, fixed[t], known, figures)
+        ask(items, tree, rules[t], shift[t], state, reach, fixed[t], known, figures)
         reserve(rules[t], keep)
         for i in range(count):
             free[i] = position(items[i], i, stock, pipeline, backlog, 0)

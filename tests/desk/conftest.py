@@ -46,8 +46,9 @@ class Firm:
     def __getitem__(self, table):
         return self.builder.load(table)
 
-    def line(self, item):
-        return self["decisions"].filter(item=item).row(0, named=True)
+    def line(self, item, location=None):
+        here = pl.col("location").eq_missing(pl.lit(location, pl.String))
+        return self["decisions"].filter(here, item=item).row(0, named=True)
 
     def flags(self, item):
         return {row["kind"]: row for row in self["exceptions"].filter(item=item).to_dicts()}

@@ -1,0 +1,86 @@
+"""How much of each series goes into parents or on to other locations, and what is left as its own demand."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from restock.assets.keys import KEY, Calendar
+from restock.assets.outlook import moved_to
+from restock.assets.overrides import by_period
+from restock.assets.routes import counted_whole, links_of
+from restock.assets.shards import Catalogue
+from restock.assets.step import step
+from restock.models.arrays import Floats, mean_observed
+from restock.models.course import continued
+from restock.models.outlook import Outlook
+from restock.models.panel import Panel
+from restock.models.tournament.contest import HORIZON, Reach
+
+BLOCKS = 13
+
+
+def last_year(panel: Panel, end: int) -> Floats:
+    """(series, block): mean recorded demand in each part of the year before column `end`."""
+    recent = panel.actual[:, max(end - panel.period.per_year, 0) : end]
+    return np.column_stack(
+        [mean_observed(each) for each in np.array_split(recent, min(BLOCKS, recent.shape[1]), 1)]
+    )
+
+
+def stated_usage(terms: pl.DataFrame) -> Floats:
+    return terms["includes_usage"].cast(pl.Float64).to_numpy()
+
+
+@step("series", publish=True)
+def flows(
+    panel: Catalogue, links: pl.DataFrame, item_terms: pl.DataFrame, timeline: pl.DataFrame
+) -> pl.DataFrame:
+    """For each series: what others used of it per period last year, and the share of its demand that is its own."""
+    count, today = len(panel), Calendar.of(timeline).plan_date
+    each = links_of(links.filter((pl.col("from_date") <= today).fill_null(True)))
+    recorded = (
+        panel.by_series(partial(last_year, end=panel.periods)) if links.height else np.zeros((count, 1))
+    )
+    used, share, times = each.usage(recorded, stated_usage(item_terms))
+    rate, own = used.mean(1), share * np.nan_to_num(recorded).mean(1)
+    # A series that lives on others' demand is of the kind of the one that takes the most of it.
+    like = np.arange(count)
+    for batch in each.downwards(count):
+        batch = batch[np.argsort(each.quantity[batch, 0] * (rate + own)[each.user[batch]], kind="stable")]
+        batch = batch[rate[each.used[batch]] > own[each.used[batch]]]
+        like[each.used[batch]] = like[each.user[batch]]
+    return item_terms.select(
+        *KEY,
+        used=pl.Series(rate),
+        recorded_to_used=pl.Series(times).fill_nan(None),
+        own_share=pl.Series(share),
+        like_row=pl.Series(like),
+    )
+
+
+@step("plan")
+def own_outlook(
+    agreed_outlook: Outlook,
+    flows: pl.DataFrame,
+    links: pl.DataFrame,
+    series_overrides: pl.DataFrame,
+    panel: Catalogue,
+    planning_reach: Reach,
+    horizon: int | None,
+) -> Outlook | None:
+    """Where series feed others: the demand of their own customers, far enough ahead for the lowest component."""
+    if not links.height:
+        return None
+    outlook, width = agreed_outlook, agreed_outlook.mean.shape[1]
+    starts = panel.period.start(panel.first + panel.periods + np.arange(width + 1))
+    forecast = np.isnan(by_period(series_overrides, "forecast", len(panel), starts))
+    outlook = moved_to(outlook, outlook.mean * np.where(forecast, flows.select("own_share").to_numpy(), 1))
+    if links["made"].any():
+        cycle = 7 if panel.period.name == "day" else 1
+        steps = max((horizon or HORIZON[panel.period.name]) + planning_reach.longest + cycle, width)
+        at = continued(np.arange(steps), width, cycle)
+        longer = {name: np.take(getattr(outlook, name), at, 1) for name in ("mean", "noise", "drift")}
+        outlook = replace(outlook, **longer)
+    return replace(outlook, whole=counted_whole(outlook.whole, links))
