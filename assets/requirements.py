@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from restock.assets.keys import KEY, Calendar, numbered
-from restock.assets.plan import decisions, reviews
+from restock.assets.plan import decisions
 from restock.assets.policies import CODE
 from restock.assets.position import of_row, periods_until, with_rows
 from restock.assets.projection import course
 from restock.assets.proposals import proposals
+from restock.assets.reviews import reviews
 from restock.assets.routes import FROM, TO, item_levels
 from restock.assets.situation import plan_date_position
 from restock.assets.step import step

@@ -28,8 +28,10 @@ def _refuse_cycle(table: str, edges: Iterable[tuple[str, str]], verb: str) -> No
     try:
         graph.prepare()
     except CycleError as error:
+        ring = error.args[1][1:]
+        first = ring.index(min(ring))
         raise InputError(
-            f"{table} has a cycle: {' -> '.join(error.args[1])}, where each {verb} the next. "
+            f"{table} has a cycle: {' -> '.join(ring[first:] + ring[: first + 1])}, where each {verb} the next. "
             "Remove one of those rows."
         ) from None
 
@@ -80,8 +82,6 @@ class Routes:
     def of(
         cls, bom: pl.DataFrame, network: pl.DataFrame, items: pl.DataFrame, usual: str | None, plan_date: date
     ) -> Self:
-        if "item" not in network.columns:
-            network = network.with_columns(item=pl.lit(None, pl.String))
         return cls(_recipes(bom, plan_date), _lanes(network), items.select(*KEY, "make_or_buy"), usual)
 
     def routed(self, keys: pl.DataFrame) -> pl.DataFrame:

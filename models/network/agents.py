@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from restock.models.arrays import Floats, Ints, Keyed, ratio, sum_by
-from restock.models.inventory.items import Items, over, span, usual_lot
+from restock.models.inventory.items import Items, over, usual_lot
+from restock.models.inventory.lateness import exposure
 from restock.models.network.policies import NetworkPolicy, Stretch, View
 from restock.models.network.simulation import COST, OWED, Rules
 from restock.models.network.tree import Tree
@@ -43,7 +44,7 @@ class MultiAgent(NetworkPolicy):
 
     def draft(self, view: View) -> Rules:
         items, rate = view.items, view.total.rate
-        mean, variance = view.requests().over(span(items))
+        mean, variance = exposure(items, view.requests())
         # Orders are rounded up, so half a unit less makes that the nearest.
         level = mean - (items["pack"] / 2).clip(max=np.sqrt(variance))
         batch = (usual_lot(items, rate) - np.maximum(rate * items["review"], items["pack"])).clip(0)

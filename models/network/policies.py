@@ -8,7 +8,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from restock.models.arrays import Flags, Floats
+from restock.models.course import widened
 from restock.models.inventory.items import Items, over, span, usual_lot
+from restock.models.inventory.lateness import exposure, late_moments, pace_of
 from restock.models.inventory.levels import per_review, position_levels
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import State
@@ -114,9 +116,11 @@ class Stretch:
         """(result, period, node), with zeros in the warm-up and no shortage where demand is not known."""
         each, items = self.scenario, self.items
         fixed = np.where((each.first + np.arange(len(rules)))[:, None] % items["review"] == 0, np.nan, 0)
-        results, state = np.empty((RESULTS, *rules.shape)), shelves(each.start.take(np.arange(len(items))))
+        leads = np.tile(items["lead"].astype(np.int64), (len(rules), 1)) if each.leads is None else each.leads
+        state = widened(each.start.take(np.arange(len(items))), leads.max() + 1)
+        results = np.empty((RESULTS, *rules.shape))
         shift, demand = (np.ascontiguousarray(values, float) for values in (shift, each.demand))
-        run(items, self.tree.shape, rules, shift, state, fixed, demand, results)
+        run(items, self.tree.shape, rules, shift, shelves(state), fixed, demand, leads, results)
         results[COST] -= results[SHORTAGE] * ~each.scored
         results[SHORTAGE] *= each.scored
         results[UNMET] *= each.scored
@@ -194,7 +198,7 @@ class Independent(Tunable):
     def draft(self, view: View) -> Rules:
         items, requests = view.items, view.requests()
         reorder, up_to = position_levels(items, requests, items["under"], items["setup"])
-        mean, variance = requests.over(span(items))
+        mean, variance = exposure(items, requests)
         return view.rules(reorder, up_to, reorder, mean, np.sqrt(variance))
 
     def fit(self, past: Stretch, drafts: Rules, seed: int) -> None:
@@ -218,6 +222,7 @@ class EchelonBaseStock(Tunable):
         kept = PUSH * over(items) / items["review"] * last
         edges = np.append(np.unique(tree.root[tree.shape.order], return_index=True)[1], len(tree))
         levels, early = np.empty((5, len(tree))), np.empty(len(tree))
+        late = late_moments(items, pace_of(items, total))
         # A node's order serves the demand that comes after it arrives, so each depth has a recursion of its own.
         for top in range(tree.depth.max() + 1):
             start = np.zeros(len(tree))
@@ -226,7 +231,7 @@ class EchelonBaseStock(Tunable):
             end = start + window
             facts = np.column_stack(
                 [
-                    *np.subtract(total.over(end), total.over(start)).clip(0),
+                    *(np.subtract(total.over(end), total.over(start)) + late).clip(0),
                     *(excess, under),
                     *np.subtract(own.over(end + last), own.over(end)).clip(0),
                     *(kept, items["under"] + kept),

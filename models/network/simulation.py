@@ -187,6 +187,7 @@ def run(
     state: Shelves,
     fixed: Floats,
     demand: Floats,
+    leads: Ints,
     results: Floats,
 ) -> None:
     """Simulate in place. Arrays are (period, node), and `results` is (result, period, node).
@@ -204,7 +205,7 @@ def run(
             free[i] = position(items[i], i, stock, pipeline, backlog, 0)
         ship(items, tree, rules[t], figures[COVER], figures[ASKED], free, keep, sent)
         for i in range(count):
-            item, leaving, lead = items[i], 0.0, int(items[i].lead)
+            item, leaving, lead = items[i], 0.0, leads[t, i]
             for k in range(tree.first[i], tree.first[i + 1]):
                 leaving += sent[tree.children[k]]
             ledger = step(item, i, stock, pipeline, backlog, sent[i], lead, demand[t, i] + leaving)

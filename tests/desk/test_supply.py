@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from python_calamine import CalamineWorkbook
 
 from restock.assets.errors import InputError
 from restock.pipelines.explain import explain
@@ -94,8 +95,6 @@ def test_overrides_holds_and_dates_of_a_parent_reach_its_components(maker):
 
 
 def test_made_items_cost_no_cash_and_stay_off_supplier_sheets(maker, capsys):
-    import fastexcel
-
     orders = maker["orders"]
     assert orders.filter(route="make").select(pl.col("supplier", "value").is_null().all()).row(0) == (
         True,
@@ -104,8 +103,8 @@ def test_made_items_cost_no_cash_and_stay_off_supplier_sheets(maker, capsys):
     counted = orders.filter(route="buy")["value"].sum()
     assert maker["cash_need"]["todays_orders"].sum() == pytest.approx(counted)
     maker["outputs"]
-    book = fastexcel.read_excel(maker.root / "outputs" / "orders.xlsx")
-    first = {name: set(book.load_sheet(name, dtypes="string").to_polars()[:, 0]) for name in book.sheet_names}
+    book = CalamineWorkbook.from_path(maker.root / "outputs" / "orders.xlsx")
+    first = {name: {row[0] for row in book.get_sheet_by_name(name).to_python()} for name in book.sheet_names}
     assert "spoke" in first["Acme"] and "bike" not in first["Acme"] and "bike" in first["Production"]
     explain(maker.root, "wheel")
     assert "make 20" in (printed := capsys.readouterr().out) and "For bike" in printed
