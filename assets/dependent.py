@@ -37,6 +37,16 @@ def added_to(outlook: Outlook, draws: pl.DataFrame) -> Outlook:
     return replace(outlook, mean=mean, noise=noise, drift=drift)
 
 
+def evened(outlook: Outlook, draws: pl.DataFrame) -> Outlook:
+    """With the parents' lots spread over time, so that a service level does not hang on where the next one falls."""
+    if not len(rows := draws.filter("made")["row"].unique().to_numpy()):
+        return outlook
+    arrays = {name: getattr(outlook, name).copy() for name in ("mean", "noise", "drift")}
+    for values in arrays.values():
+        values[rows] = values[rows].mean(1, keepdims=True)
+    return replace(outlook, **arrays)
+
+
 def within(draws: pl.DataFrame, spans: Floats) -> dict[str, pl.Series]:
     """Columns of `cover`: the units required within each series' span, by whom, and how many for held lines."""
     who = pl.when("made").then("parent").otherwise(pl.format("the open transfer to {}", "parent_location"))

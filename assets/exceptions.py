@@ -32,8 +32,15 @@ def _facts(
     items, days = morning.now.items, calendar.period.days
     missed = items["shortage"] + margin(items, items["price"])
     price = pl.Series(items["price"]).fill_nan(None)
-    terms = ("unit_cost", "holding_cost", "waste_cost", "lead_time_days", "lead_time_assumed", "replaced_by")
-    terms += ("component", "supplies")
+    terms = (
+        "unit_cost",
+        "holding_cost",
+        "waste_cost",
+        "lead_time_days",
+        "lead_time_assumed",
+        "replaced_by",
+        "supplies",
+    )
     return decisions.hstack([*plan_terms.select(terms), sku_classes["pattern"]]).with_columns(
         worth=pl.coalesce("unit_cost", price),
         loss=pl.coalesce(pl.Series(missed).replace(0, None), price, "unit_cost"),

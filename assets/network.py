@@ -96,7 +96,7 @@ def network_sample(
 def network_contest(
     network_sample: Sample | None, supply: Supply, models: tuple[str, ...], seed: int
 ) -> dict[str, object]:
-    policies = {name: make() for name, make in POLICIES.items() if name in supply.network_policies}
+    policies = {name: make() for name, make in POLICIES.items() if name in set[str](supply.network_policies)}
     if not network_sample:
         # With no past to learn from, the agents would keep no safety stock.
         name = next((name for name in policies if name != "multi_agent"), "echelon_base_stock")

@@ -63,8 +63,8 @@ def decisions(
     budget: float | None,
 ) -> pl.DataFrame:
     """For every series: what its policy proposed, what each rule made of that, and the reason in words."""
-    terms = ("replaced_by", "unit_cost", "order_cost", "pack_size", "min_order", "max_stock")
-    terms += ("component", "supplies", "includes_usage")
+    terms = ["replaced_by", "unit_cost", "order_cost", "pack_size", "min_order", "max_stock"]
+    terms += ["component", "supplies", "includes_usage"]
     usage = flows.select("own_share", "recorded_to_used")
     lines = order_dates.hstack(
         [*plan_terms.select(terms), *cover.drop(KEY, "early_gap"), *proposals, *manual, *reviews, *usage]

@@ -115,17 +115,8 @@ def _exploded(
         rows.join(numbered(series), left_on="used", right_on="row")
         .join(users, on="user")
         .select(
-            *(
-                *KEY,
-                "parent",
-                "parent_location",
-                "date",
-                "step",
-                "kind",
-                "made",
-                "held",
-                quantity.alias("quantity"),
-            ),
+            *(*KEY, "parent", "parent_location", "date", "step", "kind", "made", "held"),
+            quantity=quantity,
             firm=FIRM,
             noise=quantity * col("quantity") * col("dispersion"),
             drift=quantity * col("cv"),

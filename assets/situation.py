@@ -182,7 +182,7 @@ def plan_date_position(
     on_hand = shelf.on_hand
     backlog = per_series(booked.filter("overdue"), count, pl.sum("quantity")).to_numpy()
     shelf.backlog[:] += take(shelf.stock, backlog)
-    items = with_shadow_prices(items, outlook)
+    items = with_shadow_prices(items, dependent.evened(outlook, draws))
     now, placed = (
         Situation(
             int(calendar.period.index(calendar.plan_date)),

@@ -105,7 +105,7 @@ class Requests:
         tree, rules = self.tree, self.rules
         period = rules["ahead"] / tree.windows(self.items)[tree.source].clip(1)
         below = tree.passed_up((rules["best"] + self.shift) * rules["echelon"] - period)
-        return np.array([rules["reorder"], rules["up_to"]]) + self.shift - below
+        return np.stack([rules[name] + self.shift - below for name in ("reorder", "up_to")])
 
 
 def todays(

@@ -8,7 +8,7 @@ BRANCHES = {"North": (0.5, 3), "South": (0.3, 7)}
 """Each one's sales as a share of the warehouse's own, and its days in transit."""
 CARRIED = 12
 # Description, unit cost, price, weekly units, and what goes into one.
-KITS = {
+KITS: dict[str, tuple[str, float, float | None, int, dict[str, float]]] = {
     "KIT-101": ("Shelf fixing kit", 14.0, 24.0, 14, {"KIT-201": 2, "BOX-101": 1, "FAS-103": 1}),
     "KIT-102": ("Gate fixing kit", 21.0, 35.0, 6, {"KIT-201": 3, "BOX-101": 1, "FAS-107": 2}),
     "KIT-201": ("Bracket set", 4.5, None, 0, {"BRK-101": 2, "FAS-101": 0.5}),

@@ -80,7 +80,7 @@ class MultiAgent(NetworkPolicy):
                 if self.coordinator and tier:
                     others = np.bincount(tree.root, local)[tree.root] - local
                     seen[:, tier] = MEMORY * seen[:, tier] - np.array([others, delay]) @ (per_unit * usual[0])
-                    self.prices[tier] = ratio(*seen[:, tier], self.prices[tier]).clip(0, 10)
+                    self.prices[tier] = ratio(seen[0, tier], seen[1, tier], self.prices[tier]).clip(0, 10)
                     self.prices[0] = self.prices[1]
                 slopes += (local + self.prices[tier] * delay) * per_unit
                 self.curve[turn] += (high[0] + low[0]).sum() / (2 * tiers * len(drafts))

@@ -94,7 +94,7 @@ def chain(
         under, slices = float(shortage + holding[j + 1 :].sum()), np.empty((bins, 2))
         costs, whole = (float(holding[j]), under, np.inf), bool((values % 1 == 0).all())
         below = slices[: stage(values, chances, whole, below, costs, np.empty(bins), slices)[0]]
-        levels[j], empty = below[:, 1].sum(), empty + under * values @ chances
+        levels[j], empty = below[:, 1].sum(), empty + under * float(values @ chances)
     return levels, float(empty - below[:, 0] @ below[:, 1])
 
 

@@ -104,7 +104,10 @@ def test_made_items_cost_no_cash_and_stay_off_supplier_sheets(maker, capsys):
     assert maker["cash_need"]["todays_orders"].sum() == pytest.approx(counted)
     maker["outputs"]
     book = CalamineWorkbook.from_path(maker.root / "outputs" / "orders.xlsx")
-    first = {name: {row[0] for row in book.get_sheet_by_name(name).to_python()} for name in book.sheet_names}
+    first = {
+        name: {row[0] for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()}
+        for name in book.sheet_names
+    }
     assert "spoke" in first["Acme"] and "bike" not in first["Acme"] and "bike" in first["Production"]
     explain(maker.root, "wheel")
     assert "make 20" in (printed := capsys.readouterr().out) and "For bike" in printed
