@@ -1,7 +1,7 @@
 """Trials of every policy, their scores and champions, the saving, and the champions' training."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +16,7 @@ from restock.assets.training import CODE as FORECASTER_CODE
 from restock.assets.training import Forecasters
 from restock.models.arrays import Floats, find
 from restock.models.inventory.items import Items, span
+from restock.models.inventory.lateness import draw_leads
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import State
@@ -60,6 +61,7 @@ def contest_receipts(
 def scenarios(
     contest: Contest,
     contest_items: Items,
+    believed_items: Items,
     contest_receipts: Floats | None,
     backtests: Mapping[str, Backtest],
     forecast_champions: Champions,
@@ -72,9 +74,13 @@ def scenarios(
         contest.panel,
     )
     split = contest.select - contest.tune
+    test = Scenario.from_history(panel, believed_items, outlooks[split:], contest.select, contest_receipts)
     return Scenarios(
-        Scenario.from_history(panel, contest_items, outlooks[:split], contest.tune),
-        Scenario.from_history(panel, contest_items, outlooks[split:], contest.select, contest_receipts),
+        Scenario.from_history(panel, believed_items, outlooks[:split], contest.tune),
+        # Orders meet the delays of the whole record, though the policies know only its earlier part.
+        replace(
+            test, leads=draw_leads(contest_items, len(test.demand), np.random.default_rng(contest.select))
+        ),
         Scenario.from_history(panel, contest_items, outlooks, contest.tune),
     )
 

@@ -1,11 +1,16 @@
 """Where each series stands on the morning of the plan date: on hand, on order and promised."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 
 from restock.assets.keys import KEY, Calendar, counting, numbered
+from restock.assets.records import delay_days
 from restock.assets.step import step
 from restock.models.arrays import Array, Floats
+from restock.models.delays.spread import Spread
+from restock.models.inventory.items import DELAY_SHARES
 
 
 @step("stock", publish=True)
@@ -97,13 +102,19 @@ def _dated_by_receipts(lots: pl.DataFrame, arrivals: pl.DataFrame, shelf_life: p
 def incoming(
     item_terms: pl.DataFrame,
     known_orders: pl.DataFrame,
+    delay_risk: pl.DataFrame,
     order_dates: pl.DataFrame,
     timeline: pl.DataFrame,
 ) -> pl.DataFrame:
-    """Open orders, each with the date on which it is expected."""
+    """Open orders, each with the date on which it is expected and the one at which the policies count it.
+
+    Those differ because safety stock allows for delays already.
+    """
     plan_date = Calendar.of(timeline).plan_date
     columns = ("quantity", "due_date", "order_date", "order_id", "issued")
-    orders = counting(item_terms, known_orders.select(*KEY, *columns), "open_orders")
+    orders = counting(
+        item_terms, known_orders.select(*KEY, *columns, delay_risk["probability_late"]), "open_orders"
+    )
     lead = of_row(item_terms["lead_time_days"]).ceil().cast(pl.Int64)
     due = pl.coalesce("due_date", pl.col("order_date") + pl.duration(days=lead))
     # What is overdue or undated is not on the shelf, and is taken to need half a lead time more.
@@ -116,18 +127,45 @@ def incoming(
     # It may be confirmed a little later than asked, but a call-off for much later is not today's order.
     cover = of_row(order_dates["covers_until"]) - plan_date + pl.duration(days=1)
     soon = due - pl.col("order_date").fill_null(plan_date) <= cover * 2
+    orders = orders.filter(pl.col("quantity") > 0).with_columns(
+        promised_date=due,
+        planned_date=pl.when(due >= plan_date).then(due).otherwise(guess),
+        estimated=(due < plan_date).fill_null(True),
+        overdue=(due < plan_date).fill_null(False),
+        placed_today=(today & soon).fill_null(False),
+    )
+    delay = pl.lit(delays_ahead(orders, item_terms, plan_date).quantile(0.5)).fill_nan(None)
+    likely = (due + pl.duration(days=delay.clip(0).round().cast(pl.Int64))).clip(
+        lower_bound=plan_date + pl.duration(days=pl.col("overdue").cast(pl.Int64))
+    )
     return (
-        orders.filter(pl.col("quantity") > 0)
-        .with_columns(
-            expected_date=pl.when(due >= plan_date).then(due).otherwise(guess),
-            estimated=(due < plan_date).fill_null(True),
-            overdue=(due < plan_date).fill_null(False),
-            placed_today=(today & soon).fill_null(False),
-        )
+        orders.with_columns(planned_date=pl.min_horizontal(likely, "planned_date"))
+        .with_columns(expected_date="planned_date")
         .drop("item")
         .join(numbered(item_terms), on="row", maintain_order="left")
-        .select(*KEY, *columns, "expected_date", "estimated", "overdue", "placed_today")
+        .select(
+            *KEY,
+            *columns,
+            "promised_date",
+            "planned_date",
+            "expected_date",
+            "probability_late",
+            "estimated",
+            "overdue",
+            "placed_today",
+        )
     )
+
+
+def delays_ahead(orders: pl.DataFrame, item_terms: pl.DataFrame, plan_date: date) -> Spread:
+    """Days after its promised date at which each order comes, given its own risk and that it has not come yet."""
+    terms = item_terms.select("delay_days", "usual_delay_days")[orders["row"]]
+    # A lead time that was measured includes the usual delay, and a supplier's promise does not.
+    unpromised = terms["usual_delay_days"].fill_null(0) * orders["due_date"].is_not_null()
+    days = delay_days(terms) + unpromised.to_numpy()[:, None]
+    waited = (plan_date - orders["promised_date"]).dt.total_days().cast(pl.Float64).to_numpy()
+    usual = Spread(days, DELAY_SHARES * days.any(1, keepdims=True))
+    return usual.given(orders["probability_late"].to_numpy(), waited)
 
 
 @step("stock", publish=True)

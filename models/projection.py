@@ -72,7 +72,9 @@ def project(
     stock = state.stock[:, : steps + 1].copy()
     stock[:, -1] += state.stock[:, steps + 1 :].sum(1)
     unsure, slips = erratic(items), slips or Slips()
-    pipeline = widened(state, max((later.leads + later.reviews).max(), (steps + 2) * unsure.any())).pipeline
+    pipeline = widened(
+        state, max((later.leads + later.reviews).max(), (steps + 2) * int(unsure.any()))
+    ).pipeline
     ledger = np.zeros((ENTRIES, len(items), steps), np.float32)
     spread, missed = np.zeros((5, len(items), steps), np.float32), np.zeros((len(items), paths))
     over_rows(

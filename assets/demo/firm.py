@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
+from restock.assets.demo.deliveries import shipments
 from restock.models.arrays import Array, Floats
 from restock.models.inventory.items import make_items
 from restock.models.inventory.scenario import Scenario
@@ -101,8 +102,10 @@ def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
         count, lead=lead, pack=items["pack_size"].to_numpy(), current_min=low, current_max=high
     )
     outlooks = [Outlook.steady(usual, usual)] * past
+    delay, shipping = shipments(items["supplier"], past, seed)
+    leads, start = (lead[:, None] + delay // 7).T, State.of(records, high)
     scenario = Scenario(
-        0, records, State.of(records, high), demand.T, demand.T >= 0, outlooks, np.ones((past, count))
+        0, records, start, demand.T, demand.T >= 0, outlooks, np.ones((past, count)), leads=leads
     )
     ledger = CurrentRule().simulate(scenario)[0].transpose(0, 2, 1)
 
@@ -111,11 +114,15 @@ def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
         cells = {name: np.broadcast_to(value, where.shape)[rows, t] for name, value in values.items()}
         return pl.DataFrame({"date": dates[t], "item": codes[rows], **cells}).sort("date", "item")
 
-    due = np.arange(past) + lead[:, None]
+    due = week.start(numbers[0] + np.arange(past) + lead[:, None])
     placed = long(
-        ledger[ORDERED] > 0, quantity=ledger[ORDERED].astype(int), due_date=week.start(numbers[0] + due)
+        ledger[ORDERED] > 0,
+        supplier=items["supplier"].to_numpy().astype(str)[:, None],
+        quantity=ledger[ORDERED].astype(int),
+        due_date=due,
+        received_date=due + delay,
+        shipped_by=shipping,
     )
-    waiting = pl.col("due_date") >= dates[past].item()
     price = (items["price"].to_numpy()[:, None] * np.where(promoted, 0.85, 1)).round(2)
     tables = {
         "demand": long(ledger[SOLD] > 0, quantity=ledger[SOLD].astype(int)),
@@ -124,14 +131,11 @@ def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
             current_min=low.astype(int), current_max=high.astype(int)
         ),
         "stock": pl.DataFrame({"item": codes, "on_hand": ledger[HELD, :, -1].astype(int)}),
-        "open_orders": placed.filter(waiting)
-        .with_row_index("order_id", 4100)
-        .select(
-            pl.format("PO-{}", "order_id").alias("order_id"),
-            "item",
-            "quantity",
-            "due_date",
+        "open_orders": placed.select(
+            pl.format("PO-{}", pl.struct("date", "supplier").rank("dense") + 3000).alias("order_id"),
+            pl.exclude("date", "received_date"),
             order_date="date",
+            received_date=pl.when(pl.col("received_date") < dates[past].item()).then("received_date"),
         ),
         "prices": long((price != np.roll(price, 1, 1)) | (np.arange(len(dates)) == WARM_UP), price=price),
         "events": long(promoted).with_columns(name=pl.lit("Trade flyer")),
@@ -140,20 +144,13 @@ def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
 
 
 def _this_week(tables: dict[str, pl.DataFrame], monday: date) -> dict[str, pl.DataFrame]:
-    """Suppliers' terms, a few trade orders, a late delivery and the planner's overrides."""
+    """Suppliers' terms, a few trade orders and the planner's overrides."""
 
     def day(days: int) -> date:
         return monday + timedelta(days)
 
     best = tables["demand"].tail(2000).group_by("item").agg(pl.mean("quantity").ceil().cast(int))
     first, second, third, fourth = best.sort("quantity", "item", descending=True).head(4).rows()
-    late = {
-        "order_id": "PO-4099",
-        "item": "TOO-101",
-        "quantity": 6,
-        "due_date": day(-7),
-        "order_date": day(-49),
-    }
     suppliers = [
         ("Electrical Wholesale", 1000, None, None, None),
         ("Fastener Works", 750, "Tue, Thu", None, None),
@@ -167,7 +164,6 @@ def _this_week(tables: dict[str, pl.DataFrame], monday: date) -> dict[str, pl.Da
         ("PAI-105", "stop", None, None, None, "Being discontinued"),
     ]
     return {
-        "open_orders": pl.concat([pl.DataFrame([late]), tables["open_orders"]]),
         "suppliers": pl.DataFrame(
             suppliers,
             ["supplier", "min_order_value", "order_weekdays", "closed_from", "closed_to"],

@@ -1,0 +1,1 @@
+"""Late deliveries: which orders will be late, and by how much."""
