@@ -159,7 +159,10 @@ class NetworkPolicy(ABC):
 class Tunable(NetworkPolicy):
     """Stores and sources each move their levels by some standard deviations."""
 
-    steps: ClassVar = (0.0, 0.25, -0.25, 0.5, -0.5, 0.8, -0.8, 1.2, -1.2)
+    steps: ClassVar = (
+        (0.0, 0.25, -0.25, 0.5, -0.5, 1.0, -1.0),
+        (0.0, 0.3, -0.3, 0.6, -0.6, 1, -1, 1.5, -1.5, -2, -3),
+    )
 
     def __init__(self) -> None:
         self.knobs = np.zeros((2, 2))
@@ -184,7 +187,7 @@ class Tunable(NetworkPolicy):
         self.knobs = chosen
 
     def fit(self, past: Stretch, drafts: Rules, seed: int) -> None:
-        pairs = sorted(product(self.steps, repeat=2), key=lambda pair: abs(pair[0]) + abs(pair[1]))
+        pairs = sorted(product(*self.steps), key=lambda pair: abs(pair[0]) + abs(pair[1]))
         nodes = np.ones(len(past.tree), bool)
         self._tune(past, drafts, np.array([[pair, pair] for pair in pairs]), 0 * nodes, nodes)
 
@@ -203,8 +206,8 @@ class Independent(Tunable):
 
     def fit(self, past: Stretch, drafts: Rules, seed: int) -> None:
         for role in (1, 0):
-            settings = np.tile(self.knobs, (len(self.steps), 1, 1))
-            settings[..., role] = np.array(self.steps)[:, None]
+            settings = np.tile(self.knobs, (len(self.steps[role]), 1, 1))
+            settings[..., role] = np.array(self.steps[role])[:, None]
             self._tune(past, drafts, settings, past.items["under"], past.tree.supplies == role)
 
 

@@ -1,6 +1,6 @@
 """The five published serial chains: the recursion beside stockpyl, and each network policy's gap to the optimum.
 
-python benchmarks/serial.py [--peers PYTHON]
+python benchmarks/chains.py [--peers PYTHON]
 """
 
 import argparse
@@ -108,7 +108,9 @@ def gaps(holding, leads, shortage, policies, seed=0, periods=20_000) -> dict[str
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", default=".stockpyl/bin/python", help="a Python with stockpyl and NumPy 1, or ''")
+    parser.add_argument(
+        "--peers", default=".stockpyl/bin/python", help="a Python with stockpyl and NumPy 1, or ''"
+    )
     parser.add_argument("--seed", type=int, default=0)
     given, solved, simulated = parser.parse_args(), [], []
     for name, (*each, published) in CHAINS.items():
