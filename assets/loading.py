@@ -1,21 +1,21 @@
 """The input tables, read from the project's `inputs/` folder."""
 
-import hashlib
 import math
 import uuid
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
-import polars as pl
-
+from restock.assets import folder
 from restock.assets.errors import InputError
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.settings import InputSettings
 from restock.assets.step import Options, step
 from restock.models.periods import PeriodName
 
+AGE = "the age of the data"
 REPORTS = {
     "rejected_rows": "Input rows that could not be used, with file, line and reason",
     "data_quality": "For each file, the rows used, ignored and rejected",
@@ -25,17 +25,9 @@ REPORTS = {
 }
 
 
-def _contents(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(path for top in folder.glob("*") for path in (top, *top.rglob("*")) if path.is_file()):
-        with path.open("rb") as file:
-            digest.update(bytes(path.relative_to(folder)) + hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
-
-
-def _fingerprint(project: Path, options: Options, read: Callable[[str], Any]) -> str:
+def _fingerprint(project: Path, options: Options, read: Callable[[str], Any]) -> dict[str, str]:
     # A database cannot be fingerprinted without reading it, so every run queries it.
-    return _contents(project / "inputs") + (uuid.uuid4().hex if options["input"].sql else "")
+    return folder.digests(project) | {f"the query {name}": uuid.uuid4().hex for name in options["input"].sql}
 
 
 @step(
@@ -47,25 +39,33 @@ def _fingerprint(project: Path, options: Options, read: Callable[[str], Any]) ->
 def inputs(
     project: Path,
     out: Path,
-    watched: str,
+    watched: dict[str, str],
     input: InputSettings,
     period: PeriodName | None,
     as_of: date | None,
 ) -> None:
     from restock.assets.inputs.load import load
 
-    load(project / "inputs", out, input, period, as_of)
-    if not watched.startswith(_contents(project / "inputs")):
-        raise InputError("A file in inputs/ changed while it was being read. Run again once it is saved.")
+    def refuse_change(changed: bool) -> None:
+        if changed:
+            raise InputError("A file in inputs/ changed while it was being read. Run again once it is saved.")
+
+    stamps = folder.stamps(project)
+    refuse_change(folder.digests(project) != {n: d for n, d in watched.items() if n.startswith("inputs/")})
+    try:
+        load(project / "inputs", out, input, period, as_of)
+    except Exception:
+        refuse_change(folder.stamps(project) != stamps)  # half a file is no fault of its author
+        raise
+    refuse_change(folder.stamps(project) != stamps)
 
 
-@step("plan", watch=lambda *_: str(date.today()))
-def stale_data(timeline: pl.DataFrame, item_terms: pl.DataFrame, scheduled: bool, watched: str) -> bool:
-    """Whether the plan date is over a review period ago. A scheduled run stops here if so."""
-    plan_date, review = timeline["plan_date"].item(), item_terms.select(pl.median("review_days")).item()
-    stale = (date.fromisoformat(watched) - plan_date).days > math.ceil(review)
-    if stale and scheduled:
-        raise InputError(
-            f"The demand ends before {plan_date}, over a review period ago. Put newer files in inputs/."
-        )
-    return bool(stale)
+def _age(project: Path, options: Options, read: Callable[[str], Any]) -> dict[str, str]:
+    days = (datetime.now(ZoneInfo(options["timezone"])).date() - read("timeline")["plan_date"].item()).days
+    return {AGE: "old" if days > math.ceil(read("item_terms")["review_days"].median()) else "fresh"}
+
+
+@step("plan", reads=("timeline", "item_terms"), watch=_age)
+def stale_data(watched: dict[str, str]) -> bool:
+    """Whether the plan date is over a review period ago."""
+    return watched[AGE] == "old"

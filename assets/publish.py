@@ -1,13 +1,14 @@
-"""What lands in `outputs/`. Every file is finished beside its place before any is renamed into it."""
+"""What lands in `outputs/`, all in one instant."""
 
-import shutil
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from restock.assets import exports, issued
+from restock.assets import earlier, exports, switch
 from restock.assets.database import connect
 from restock.assets.inputs.sql import file_literal, literal
 from restock.assets.keys import describing
@@ -16,29 +17,27 @@ from restock.assets.what_if import WhatIf
 
 Written = dict[str, tuple[int, int]]
 """The size and time of each file, by its path within the project."""
+LOG = "warehouse.duckdb.wal"
+"""Left by a program that crashed while writing to a warehouse. It makes any later one unopenable."""
 
 
-def folder_of(project: Path, timeline: pl.DataFrame, backdated: bool) -> Path:
+def folder_of(project: Path, timeline: pl.DataFrame) -> Path:
     """A plan for a past date never replaces today's."""
-    return project / "outputs" / (f"as-of/{timeline['plan_date'].item()}" if backdated else "")
+    past = timeline["backdated"].item()
+    return project / "outputs" / (f"as-of/{timeline['plan_date'].item()}" if past else "")
 
 
 @contextmanager
 def publishing(folder: Path) -> Iterator[Path]:
-    """A folder to write in. Its files move to the same places in `folder` if nothing fails."""
-    stage = folder / ".staging"
-    shutil.rmtree(stage, ignore_errors=True)
-    stage.mkdir(parents=True)
-    try:
+    with switch.switching(folder) as stage:
         yield stage
-        # A log left by a reader that crashed would make the new database unopenable.
-        (folder / "warehouse.duckdb.wal").unlink(missing_ok=True)
-        for path in sorted(path for path in stage.rglob("*") if path.is_file()):
-            target = folder / path.relative_to(stage)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(target)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        (folder / LOG).unlink(missing_ok=True)
+
+
+def settle(project: Path) -> None:
+    """Tidy up after a run that was killed while publishing."""
+    for folder in (project / "outputs", *project.glob("outputs/as-of/*")):
+        switch.settle(folder)
 
 
 def write_warehouse(folder: Path, tables: Mapping[str, Path], lineage: pl.DataFrame) -> None:
@@ -62,6 +61,11 @@ def _stamps(project: Path, paths: list[str]) -> Written:
     }
 
 
+def _intact(project: Path, written: Written) -> bool:
+    logged = any((project / path).with_name(LOG).exists() for path in written)
+    return not logged and _stamps(project, list(written)) == written
+
+
 @step("outputs")
 def plan_notes(
     timeline: pl.DataFrame,
@@ -70,14 +74,14 @@ def plan_notes(
     item_terms: pl.DataFrame,
     stale_data: bool,
     backdated: bool,
+    stock_known: bool,
     what_if: WhatIf,
 ) -> list[str]:
     """What a planner must know before sending any order."""
     given = timeline.row(0, named=True)
     if backdated:
-        return [
-            f"This is the plan as of {given['plan_date']}. That day's stock is not known, so it has no orders."
-        ]
+        stock = "is taken from history/" if stock_known else "is not known, so it has no orders"
+        return [f"This is the plan as of {given['plan_date']}, not one to send. That day's stock {stock}."]
     notes = {
         "There is no stock table, so there are reorder levels and no orders.": not given["stock_given"],
         "There is no open_orders table, so nothing is taken to be on order.": given["stock_given"]
@@ -102,32 +106,29 @@ def plan_notes(
     return [note for note, applies in notes.items() if applies]
 
 
-@step("outputs", intact=lambda project, written: _stamps(project, list(written)) == written)
+@step("outputs", reads=earlier.READS, intact=_intact)
 def outputs(
     project: Path,
     published: Mapping[str, Path],
     lineage: pl.DataFrame,
-    timeline: pl.DataFrame,
-    orders: pl.DataFrame,
-    decisions: pl.DataFrame,
-    reorder_levels: pl.DataFrame,
+    given: Mapping[str, Any],
     item_terms: pl.DataFrame,
     report: str,
     plan_notes: list[str],
-    backdated: bool,
+    trial: bool,
 ) -> Written:
     """The warehouse, the report, the order files, the Odoo import, and this plan's entry in history/."""
-    folder = folder_of(project, timeline, backdated)
-    with publishing(folder) as stage:
-        write_warehouse(stage, published, lineage)
+    timeline, orders, reorder_levels = given["timeline"], given["orders"], given["reorder_levels"]
+    folder = folder_of(project, timeline)
+    with publishing(folder) as stage, ThreadPoolExecutor(1) as other:
+        loading = other.submit(write_warehouse, stage, published, lineage)
         sheet = orders.with_columns(note=pl.lit(" ".join(plan_notes) or None, pl.String))
         exports.write_csv(sheet, stage / "orders.csv")
         exports.write_workbook(orders, plan_notes, timeline["plan_date"].item(), stage / "orders.xlsx")
         exports.write_csv(exports.odoo_rules(reorder_levels, item_terms), stage / "odoo_reordering_rules.csv")
         (stage / "report.html").write_text(report, "utf-8")
-        if decisions["stock_known"].any():
-            entry = stage / issued.file_of(timeline["plan_date"].item())
-            entry.parent.mkdir(parents=True)
-            issued.write(decisions.filter(pl.col("reviewed") & ~pl.col("deferred")), entry)
+        if not (trial or timeline["backdated"].item()):
+            earlier.record(project, stage, given)
+        loading.result()
         files = [folder / path.relative_to(stage) for path in stage.rglob("*") if path.is_file()]
     return _stamps(project, [str(path.relative_to(project)) for path in files])

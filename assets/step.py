@@ -54,8 +54,8 @@ class Step:
     code: tuple[str, ...] = ()
     """Modules that the function loads by name, which its imports do not show."""
     wanted: Callable[[Options], bool] = lambda options: True
-    watch: Callable[[Path, Options, Callable[[str], Any]], str] | None = None
-    """A fingerprint of what it reads outside the graph, given the project, settings and a reader of assets."""
+    watch: Callable[[Path, Options, Callable[[str], Any]], dict[str, str]] | None = None
+    """A fingerprint of each thing that it reads outside the graph, given project, settings and a reader of assets."""
     intact: Callable[[Path, Any], bool] | None = None
     """Whether what it wrote outside the cache is still there, given the project and its result."""
 

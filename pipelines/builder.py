@@ -1,6 +1,7 @@
 """Builds assets, each only if its code, the settings it reads or its inputs' content have changed."""
 
-import hashlib
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -8,18 +9,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import polars as pl
+import pyarrow as pa
 from filelock import FileLock, Timeout
 
+from restock.assets.publish import settle
 from restock.assets.step import STEPS, Options, Step, in_process
-from restock.pipelines.cache import Cache, Damaged, Entry
+from restock.pipelines.cache import Basis, Cache, Damaged, Entry, key_of
 from restock.pipelines.cluster import Cluster
 from restock.pipelines.graph import MAKER, PUBLISHED, code_version, members, parents, upstream, version_of
 
 T = TypeVar("T")
-
-
-def _key(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+CODE, SETTING = "restock's code or libraries", "setting "
 
 
 class _Family(Mapping[str, Any]):
@@ -38,6 +38,11 @@ class _Family(Mapping[str, Any]):
         return len(self.assets)
 
 
+def lock_of(project: Path) -> FileLock:
+    """The system releases it if its holder is killed."""
+    return FileLock(project / ".restock" / "lock")
+
+
 class Builder:
     """One run over one project. It looks at the world outside the graph once, so all its assets agree."""
 
@@ -47,28 +52,36 @@ class Builder:
         self.built: list[str] = []
         self.on_start: Callable[[Step], None] = lambda step: None
         self._entries: dict[Step, Entry | None] = {}
-        self._watched: dict[Step, str] = {}
+        self._watched: dict[Step, dict[str, str]] = {}
+        self._memos: dict[str, str] = {}
 
     @contextmanager
     def locked(self, waiting: Callable[[str], object]) -> Iterator[None]:
-        """Runs on one project take turns."""
+        """Runs on one project take turns. Each first clears away what a killed one left."""
         self.cache.root.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.cache.root.parent / "lock")
+        lock = lock_of(self.project)
         try:
             lock.acquire(timeout=0)
         except Timeout:
             waiting("Waiting for another run on this project to finish.")
             lock.acquire()
+        scratch, usual = self.cache.root.with_name("scratch"), tempfile.tempdir
         try:
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir(exist_ok=True)
+            tempfile.tempdir = str(scratch)
+            settle(self.project)
             yield
         finally:
+            tempfile.tempdir = usual
+            shutil.rmtree(scratch, ignore_errors=True)
             lock.release()
 
     def current(self, step: Step) -> Entry | None:
         """The step's stored result, if it and all that it rests on are up to date."""
         if step not in self._entries:
             ready = all(self.current(MAKER[parent]) for parent in parents(step, self.options))
-            entry = self.cache.find(step.name, self._key(step)) if ready else None
+            entry = self.cache.find(step.name, self.basis(step)) if ready else None
             try:
                 gone = entry and step.intact and not step.intact(self.project, entry.load(step.name))
             except Damaged:
@@ -76,9 +89,19 @@ class Builder:
             self._entries[step] = None if gone else entry
         return self._entries[step]
 
-    def known(self, step: Step) -> bool:
-        """Whether this run has found the step up to date, or built it."""
-        return self._entries.get(step) is not None
+    def basis(self, step: Step) -> Basis:
+        """Its parents and what it watches are in it only once all of those are up to date."""
+        settings = {SETTING + name: repr(value) for name, value in self._settings(step).items()}
+        basis, reads = {CODE: version_of(step)} | settings, parents(step, self.options)
+        if not all(self.current(MAKER[parent]) for parent in reads):
+            return basis
+        if step.watch and step not in self._watched:
+            self._watched[step] = step.watch(self.project, self.options, self.load)
+        return basis | self._digests(reads) | self._watched.get(step, {})
+
+    def look_again(self) -> None:
+        """Forget which steps were out of date, since some of their parents have been built."""
+        self._entries = {step: entry for step, entry in self._entries.items() if entry}
 
     def ensure(self, step: Step) -> Entry:
         if entry := self.current(step):
@@ -94,6 +117,9 @@ class Builder:
 
     def path(self, asset: str) -> Path:
         return self._mended(asset, lambda entry: entry.checked(asset))
+
+    def is_table(self, asset: str) -> bool:
+        return self.ensure(MAKER[asset]).files[asset].endswith(".parquet")
 
     def lineage(self, steps: list[Step]) -> pl.DataFrame:
         """How each of these steps' assets was made."""
@@ -118,14 +144,14 @@ class Builder:
     def memo(
         self, name: str, reads: tuple[str, ...], code: tuple[str, ...], make: Callable[[], T], *extra: object
     ) -> T:
-        key = _key(code_version(*code), self._digests(reads), extra)
+        basis = {CODE: code_version(*code), "extra": repr(extra)} | self._digests(reads)
+        self._memos[name] = key_of(basis)
         try:
-            if entry := self.cache.find(name, key):
+            if entry := self.cache.find(name, basis):
                 return entry.load(name)  # type: ignore[no-any-return]
         except Damaged:
             pass
-        self.built.append(name)
-        return self.cache.store(name, key, self.run_id, lambda _: {name: make()}).load(name)  # type: ignore[no-any-return]
+        return self.cache.store(name, basis, self.run_id, lambda _: {name: make()}, {}).load(name)  # type: ignore[no-any-return]
 
     def _mended(self, asset: str, read: Callable[[Entry], T]) -> T:
         try:
@@ -139,23 +165,13 @@ class Builder:
     def _digests(self, assets: tuple[str, ...] | list[str]) -> dict[str, str]:
         return {asset: self.ensure(MAKER[asset]).digests[asset] for asset in assets}
 
-    def _key(self, step: Step) -> str:
-        if step.watch and step not in self._watched:
-            self._watched[step] = step.watch(self.project, self.options, self.load)
-        return _key(
-            version_of(step),
-            self._settings(step),
-            self._digests(parents(step, self.options)),
-            self._watched.get(step),
-        )
-
     def _argument(self, step: Step, name: str, out: Path) -> Any:
         if name in MAKER:
             return self.load(name, step.parameters[name].annotation is pl.LazyFrame)
         if name in self.options:
             return self.options[name]
         if name == "lineage":
-            return self.lineage(upstream(step, self.options)[:-1])
+            return self.lineage(upstream([step], self.options)[:-1])
         if name in ("tables", "published"):
             return {asset: self.path(asset) for asset in (step.reads if name == "tables" else PUBLISHED)}
         if name == "given":
@@ -173,8 +189,14 @@ class Builder:
 
     def _build(self, step: Step) -> Entry:
         self.on_start(step)
-        entry = self._entries[step] = self.cache.store(
-            step.name, self._key(step), self.run_id, partial(self._call, step)
-        )
+        outer, self._memos = self._memos, {}  # a damaged parent is built in the middle of its child
+        try:
+            entry = self.cache.store(
+                step.name, self.basis(step), self.run_id, partial(self._call, step), self._memos
+            )
+        finally:
+            self._memos = outer
+        pa.system_memory_pool().release_unused()  # the C library keeps what TensorFlow has freed
+        self._entries[step] = entry
         self.built.append(step.name)
         return entry

@@ -2,30 +2,25 @@
 
 import hashlib
 import json
-import os
 import pickle
 import shutil
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from restock.assets.folder import digest
 from restock.assets.shards import Catalogue, dump
 
-KEPT = 2
-"""Entries for each step: the current one, and one to return to after a what-if."""
+Basis = dict[str, str]
+"""All that an entry rests on: a fingerprint of each thing, by its name in words."""
 
 
 class Damaged(Exception):
     """A stored file is not what was written."""
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -35,11 +30,17 @@ class Entry:
     digests: dict[str, str]
     run_id: str
     built_at: str
+    basis: Basis
+    memos: dict[str, str]
+    """The key of each memo that went into it."""
+    sound: set[str] = field(default_factory=set)
+    """The assets whose files this run has written or verified."""
 
     def checked(self, asset: str) -> Path:
         path = self.folder / self.files[asset]
-        if not path.is_file() or _digest(path) != self.digests[asset]:
+        if not path.is_file() or (asset not in self.sound and digest(path) != self.digests[asset]):
             raise Damaged(path)
+        self.sound.add(asset)
         return path
 
     def load(self, asset: str, lazily: bool = False) -> Any:
@@ -52,45 +53,81 @@ class Entry:
             return pickle.load(file)
 
 
+def key_of(basis: Basis) -> str:
+    return hashlib.sha256(repr(basis).encode()).hexdigest()[:24]
+
+
 @dataclass(frozen=True)
 class Cache:
+    """A step keeps two entries: the published plan's, and its newest. So a what-if or backfill evicts no work."""
+
     root: Path
 
-    def find(self, name: str, key: str) -> Entry | None:
-        folder = self.root / name / key
-        try:
-            entry = Entry(folder, **json.loads((folder / "entry.json").read_text()))
-        except (OSError, ValueError, TypeError):
-            return None
-        os.utime(folder)  # in use, so the last to be pruned
-        return entry
+    def find(self, name: str, basis: Basis) -> Entry | None:
+        return self._open(name, key_of(basis))
 
-    def store(self, name: str, key: str, run_id: str, make: Callable[[Path], Mapping[str, Any]]) -> Entry:
+    def published(self, name: str) -> Entry | None:
+        return self._open(name, key) if (key := self._kept().get(name)) else None
+
+    def store(
+        self,
+        name: str,
+        basis: Basis,
+        run_id: str,
+        make: Callable[[Path], Mapping[str, Any]],
+        memos: dict[str, str],
+    ) -> Entry:
         """Keep the assets that `make` returns, and any files that it writes in the folder it is given."""
-        folder, draft = self.root / name / key, self.root / name / "draft"
+        folder, draft = self.root / name / key_of(basis), self.root / name / "draft"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
         try:
             for asset, value in make(draft).items():
                 _write(value, draft / asset)
             paths = sorted(draft.iterdir())
-            record = {
+            record: dict[str, Any] = {
                 "files": {path.stem: path.name for path in paths},
-                "digests": {path.stem: _digest(path) for path in paths},
+                "digests": {path.stem: digest(path) for path in paths},
                 "run_id": run_id,
                 "built_at": datetime.now(UTC).isoformat(timespec="seconds"),
+                "basis": basis,
+                "memos": memos,
             }
             (draft / "entry.json").write_text(json.dumps(record))
+            (draft / "entry.sum").write_text(digest(draft / "entry.json"))
             shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        others = sorted(
-            (p for p in folder.parent.iterdir() if p != folder), key=lambda p: -p.stat().st_mtime_ns
-        )
-        for old in others[KEPT - 1 :]:
+        kept = self._kept().get(name)
+        others = (path for path in folder.parent.iterdir() if path != folder)
+        for old in sorted(others, key=lambda path: (path.name == kept, path.stat().st_mtime_ns))[:-1]:
             shutil.rmtree(old, ignore_errors=True)
-        return Entry(folder, **record)  # type: ignore[arg-type]
+        return Entry(folder, **record, sound=set(record["files"]))
+
+    def keep(self, entries: Collection[Entry], names: Collection[str]) -> None:
+        """Mark the published plan's entries. Drop drafts, and all that is not theirs or of a step in `names`."""
+        kept = {entry.folder.parent.name: entry.folder.name for entry in entries}
+        kept |= {name: key for entry in entries for name, key in entry.memos.items()}
+        if kept != self._kept():
+            (self.root / "published.json").write_text(json.dumps(kept))
+        for folder in self.root.iterdir():
+            wanted = folder.name in kept or folder.name in names
+            shutil.rmtree(folder / "draft" if wanted else folder, ignore_errors=True)
+
+    def _kept(self) -> dict[str, str]:
+        try:
+            return dict(json.loads((self.root / "published.json").read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    def _open(self, name: str, key: str) -> Entry | None:
+        record = self.root / name / key / "entry.json"
+        try:
+            sound = digest(record) == record.with_suffix(".sum").read_text()
+            return Entry(record.parent, **json.loads(record.read_bytes())) if sound else None
+        except (OSError, ValueError, TypeError):
+            return None
 
 
 def _write(value: Any, stem: Path) -> None:

@@ -1,6 +1,6 @@
 """The `restock` command. Heavy libraries load inside the commands, so that `--help` is quick."""
 
-import os
+import signal
 import sys
 from datetime import datetime
 from pathlib import Path
@@ -23,11 +23,11 @@ def commands() -> None:
 @folder
 def demo(project: Path) -> None:
     """Generate a sample firm in DIR, and plan for it."""
-    from restock.pipelines.project import open_project, write_demo
+    from restock.pipelines.project import write_demo
     from restock.pipelines.run import run
 
     write_demo(project)
-    run(open_project(project))
+    run(project)
 
 
 @commands.command()
@@ -44,14 +44,26 @@ def init(project: Path) -> None:
 @commands.command()
 @folder
 @click.option("--select", multiple=True, metavar="TABLE", help="Build only this table and what it needs.")
-@click.option("--as-of", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Use only earlier demand.")
+@click.option("--as-of", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Plan as on this past date.")
 @overrides
-def run(project: Path, select: tuple[str, ...], as_of: datetime | None, overrides: tuple[str, ...]) -> None:
+@click.option("--accept", is_flag=True, help="Publish the plan even if it is worth far more than usual.")
+@click.option("--dry-run", is_flag=True, help="Say what would be rebuilt and why, and publish nothing.")
+def run(
+    project: Path,
+    select: tuple[str, ...],
+    as_of: datetime | None,
+    overrides: tuple[str, ...],
+    accept: bool,
+    dry_run: bool,
+) -> None:
     """Bring the outputs of the project in DIR up to date."""
-    from restock.pipelines.project import open_project
-    from restock.pipelines.run import run
+    from restock.pipelines.run import preview, run
 
-    run(open_project(project, overrides, as_of.date() if as_of else None), select)
+    day = as_of.date() if as_of else None
+    if dry_run:
+        preview(project, overrides, day, select)
+    else:
+        run(project, overrides, day, select, accept)
 
 
 @commands.command()
@@ -99,18 +111,16 @@ def read(file: Path, overrides: tuple[str, ...]) -> None:
 @folder
 @click.option("--port", default=3000, show_default=True, type=click.IntRange(1, 65535))
 def ui(project: Path, port: int) -> None:
-    """Serve the Dagster UI for DIR on this machine, with the daemon that runs its daily schedule."""
-    from restock.pipelines.project import dagster_home, open_project
+    """Serve the Dagster UI for DIR on this machine, with the daemon that runs its schedule and sensor."""
+    from restock.pipelines.ui import serve
 
-    open_project(project)
-    os.environ.update(RESTOCK_PROJECT=str(project.absolute()), DAGSTER_HOME=str(dagster_home(project)))
-    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    server = ["dev", "-m", "restock.pipelines.definitions", "--host", "127.0.0.1", "--port", str(port)]
-    os.chdir(os.environ["DAGSTER_HOME"])
-    os.execv(sys.executable, [sys.executable, "-m", "dagster", *server])
+    sys.exit(serve(project, port))
 
 
 def main() -> None:
+    # SIGINT too, as a shell has it ignored in a background job, and Dagster then ignores both.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     try:
         commands()
     except InputError as error:

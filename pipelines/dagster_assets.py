@@ -1,90 +1,174 @@
-"""Each step as a Dagster asset, with its metadata and checks."""
+"""The steps as Dagster assets and checks, and the job that plans for a past date.
 
-from collections.abc import Iterator
-from pathlib import Path
+One op builds all of a project's assets. So under any executor a run is one process, which holds the project's
+lock and sees one state of its inputs.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import dagster as dg
-import polars as pl
+import numpy as np
+from pydantic import Field
 
 from restock.assets.errors import InputError
-from restock.assets.inputs.checks import violations
-from restock.assets.inputs.schemas import TABLES
-from restock.assets.step import Step
+from restock.assets.keys import Calendar
+from restock.assets.publish import folder_of
+from restock.assets.step import STEPS, Step
+from restock.pipelines import changes, metadata
 from restock.pipelines.builder import Builder
+from restock.pipelines.checks import CHECKS, Check, Terms, Verdict
 from restock.pipelines.graph import parents, version_of
+from restock.pipelines.summary import summary
+from restock.pipelines.work import work
 
-CHECK = "matches_schema"
+Context = dg.AssetExecutionContext | dg.OpExecutionContext
+Opener = Callable[[Context, date | None], AbstractContextManager[Builder]]
+"""Gives a run its builder, with the project's lock held."""
+PAST_PERIODS = 400
+"""The partitions on offer reach this far back."""
 
 
-def as_asset(step: Step) -> dg.AssetsDefinition:
-    """An asset that is already up to date is reported as such, with the same data version."""
+class Plan(dg.Config):
+    accept: bool = Field(default=False, description="Publish even a plan that is worth far more than usual.")
+
+
+@dataclass(frozen=True)
+class Names:
+    prefix: str | None
+
+    def __call__(self, name: str) -> str:
+        return f"{self.prefix}_{name}" if self.prefix else name
+
+    def key(self, asset: str) -> dg.AssetKey:
+        return dg.AssetKey([self.prefix, asset] if self.prefix else asset)
+
+
+@contextmanager
+def _opened(opener: Opener, context: Context, as_of: date | None = None) -> Iterator[Builder]:
+    try:
+        with opener(context, as_of) as builder:
+            show, builder.run_id = builder.on_start, context.run.run_id
+
+            def log(step: Step) -> None:
+                show(step)
+                context.log.info(f"Building {step.name}: {changes.reason(builder, step)}")
+
+            builder.on_start = log
+            yield builder
+    except InputError as error:
+        raise dg.Failure(str(error), allow_retries=False) from error
+
+
+def assets(named: Names, opener: Opener) -> dg.AssetsDefinition:
     specs = [
         dg.AssetSpec(
-            name,
-            deps=parents(step),
+            named.key(name),
+            deps=[named.key(parent) for parent in parents(step)],
             description=text,
-            group_name=step.group,
+            group_name=named(step.group),
             code_version=version_of(step),
             skippable=True,
         )
+        for step in STEPS
         for name, text in step.outputs.items()
     ]
     checks = [
-        dg.AssetCheckSpec(CHECK, asset=name, blocking=True, description="Required values, bounds and keys")
-        for name in step.outputs
-        if name in TABLES
+        dg.AssetCheckSpec(each.name, asset=named.key(each.asset), blocking=True, description=each.description)
+        for each in CHECKS
     ]
 
-    @dg.multi_asset(
-        name=step.name, specs=specs, check_specs=checks, can_subset=True, required_resource_keys={"builder"}
-    )
-    def build(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[Any] | dg.AssetCheckResult]:
-        builder: Builder = context.resources.builder
-        builder.run_id = context.run.run_id
-        selected = [name for name in step.outputs if dg.AssetKey(name) in context.selected_asset_keys]
-        if not step.wanted(builder.options):
-            for name in selected:
-                yield dg.MaterializeResult(asset_key=name, metadata={"status": "left out by the settings"})
-            return
-        try:
-            entry = builder.ensure(step)
-        except InputError as error:
-            raise dg.Failure(str(error), allow_retries=False) from error
-        status = "built" if step.name in builder.built else f"up to date since run {entry.run_id}"
-        for name in selected:
-            path = builder.path(name)
-            metadata = {"status": status, **(_describe(path) if path.suffix == ".parquet" else {})}
-            yield dg.MaterializeResult(
-                asset_key=name, metadata=metadata, data_version=dg.DataVersion(entry.digests[name])
-            )
-        for check in sorted(context.selected_asset_check_keys):
-            yield _check(builder, check.asset_key.path[-1])
+    @dg.multi_asset(name=named("build"), specs=specs, check_specs=checks, can_subset=True)
+    def build(context: dg.AssetExecutionContext, config: Plan) -> Iterator[Any]:
+        """Builds the selected assets and what they rest on, where those are out of date."""
+        chosen, checked = context.selected_asset_keys, context.selected_asset_check_keys
+        names = sorted({key.path[-1] for key in (*chosen, *(check.asset_key for check in checked))})
+        terms = Terms("dagster/schedule_name" in context.run.tags, config.accept)
+        with _opened(opener, context) as builder:
+            started = time.monotonic()
+            for done in work(builder, names, terms):
+                if isinstance(done, Step):
+                    yield from _materialised(builder, named, done, chosen, time.monotonic() - started)
+                elif dg.AssetCheckKey(named.key(done[0].asset), done[0].name) in checked:
+                    yield _result(named, *done)
+                started = time.monotonic()
+            if "outputs" in names:
+                _offer_dates(context.instance, named, builder)
 
     return build
 
 
-def _check(builder: Builder, name: str) -> dg.AssetCheckResult:
-    broken = builder.memo(
-        f"check_{name}", (name,), (violations.__module__,), lambda: violations(name, builder.path(name))
-    )
+def _materialised(
+    builder: Builder, named: Names, step: Step, chosen: Any, seconds: float
+) -> Iterator[dg.MaterializeResult[Any] | dg.AssetMaterialization]:
+    """An asset that was up to date keeps its data version. One that was built without being asked for is told too."""
+    entry, built = builder.ensure(step), step.name in builder.built
+    status: dict[str, Any] = {"status": f"up to date since run {entry.run_id}"}
+    if built:
+        status = {"status": f"built: {changes.reason(builder, step)}", "seconds": round(seconds, 2)}
+    for name in step.outputs:
+        key, version = named.key(name), entry.digests[name]
+        if key in chosen or built:
+            about = status | metadata.describe(builder, name, named.key)
+            if key in chosen:
+                yield dg.MaterializeResult(
+                    asset_key=key, metadata=about, data_version=dg.DataVersion(version)
+                )
+            else:
+                yield dg.AssetMaterialization(key, metadata=about, tags={"dagster/data_version": version})
+
+
+def _result(named: Names, check: Check, verdict: Verdict) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(
-        asset_key=name, check_name=CHECK, passed=not any(broken.values()), metadata=broken
+        asset_key=named.key(check.asset),
+        check_name=check.name,
+        passed=not verdict.fault,
+        severity=dg.AssetCheckSeverity.WARN
+        if verdict.fault and not verdict.stops
+        else dg.AssetCheckSeverity.ERROR,
+        description=verdict.fault and metadata.verbatim(verdict.fault),
+        metadata=verdict.figures,
     )
 
 
-def _describe(path: Path) -> dict[str, Any]:
-    table = pl.scan_parquet(path, glob=False)
-    head = table.head(5).collect()
-    with pl.Config(
-        tbl_formatting="ASCII_MARKDOWN", tbl_hide_dataframe_shape=True, tbl_cols=-1, tbl_width_chars=400
-    ):
-        # Indented as code, so that users' text is not taken for Markdown.
-        preview = "".join(f"    {line}\n" for line in str(head).splitlines())
-    return {
-        "dagster/row_count": table.select(pl.len()).collect().item(),
-        "dagster/column_schema": dg.TableSchema(
-            [dg.TableColumn(name, str(kind)) for name, kind in head.schema.items()]
-        ),
-        "preview": dg.MetadataValue.md(preview),
-    }
+def dates(named: Names) -> dg.DynamicPartitionsDefinition:
+    """Which dates can be planned for depends on the data, so each plan adds those that it finds."""
+    return dg.DynamicPartitionsDefinition(name=named("plan_dates"))
+
+
+def _offer_dates(instance: dg.DagsterInstance, named: Names, builder: Builder) -> None:
+    period, first, plan_date = Calendar.of(builder.load("timeline"))
+    starts = period.start(np.arange(period.index(first) + 1, period.index(plan_date) + 1)[-PAST_PERIODS:])
+    instance.add_dynamic_partitions(named("plan_dates"), sorted({*map(str, starts), str(plan_date)}))
+
+
+def past_plans(named: Names, opener: Opener, select: tuple[str, ...] = ()) -> dg.JobDefinition:
+    """It reports no assets, as those stand for today's plan."""
+
+    @dg.op(name=named("plan_as_of"), out={})
+    def plan_as_of(context: dg.OpExecutionContext, config: Plan) -> None:
+        with _opened(opener, context, date.fromisoformat(context.partition_key)) as builder:
+            list(work(builder, select or ["outputs"], Terms(accept=config.accept)))
+            context.log.info(
+                str(folder_of(builder.project, builder.load("timeline"))) if select else summary(builder)
+            )
+
+    @dg.job(name=named("past_plans"), partitions_def=dates(named), executor_def=dg.in_process_executor)
+    def job() -> None:
+        """The plan of a past date from what was known then, in outputs/as-of/."""
+        plan_as_of()
+
+    return job
+
+
+def plan_job(named: Names, built: dg.AssetsDefinition) -> Any:
+    return dg.define_asset_job(
+        named("plan"),
+        [built],
+        description="Bring the project's outputs up to date.",
+        executor_def=dg.in_process_executor,
+    )

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from pkgutil import iter_modules
 
@@ -23,16 +24,21 @@ CODE_OF_SHARDS = sorted(
 )
 """The modules that a cluster's workers run."""
 LIBRARIES = (
-    "duckdb",
-    "keras",
-    "lightgbm",
-    "numba",
-    "numpy",
-    "polars",
-    "scikit-learn",
-    "scipy",
-    "statsmodels",
+    *(
+        "duckdb",
+        "polars",
+        "pyarrow",
+        "python-calamine",
+        "rapidfuzz",
+        "numba",
+        "numpy",
+        "scipy",
+        "statsmodels",
+    ),
+    *("keras", "tensorflow", "tensorflow-cpu", "lightgbm", "pywavelets", "scikit-learn"),
 )
+PRESENTERS = ("jinja2", "plotly", "xlsxwriter")
+"""These shape only the files in outputs/, so a new version retrains nothing."""
 _IMPORT = re.compile(r"^\s*from (restock[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _ROOT = Path(restock.assets.__file__).parents[1]
 
@@ -55,8 +61,8 @@ def parents(step: Step, options: Options | None = None) -> list[str]:
     )
 
 
-def upstream(step: Step, options: Options) -> list[Step]:
-    """The step and all that it needs, each after its parents."""
+def upstream(steps: Iterable[Step], options: Options) -> list[Step]:
+    """These steps and all that they need, each after its parents."""
     found: dict[Step, None] = {}
 
     def visit(each: Step) -> None:
@@ -65,7 +71,8 @@ def upstream(step: Step, options: Options) -> list[Step]:
                 visit(MAKER[parent])
             found[each] = None
 
-    visit(step)
+    for step in steps:
+        visit(step)
     return list(found)
 
 
@@ -86,8 +93,8 @@ def _source(module: str) -> tuple[bytes, frozenset[str]]:
 
 
 @cache
-def _libraries() -> bytes:
-    return str([version(name) for name in LIBRARIES]).encode()
+def _libraries(names: tuple[str, ...] = LIBRARIES) -> bytes:
+    return str([[each.version for each in distributions(name=name)][:1] for name in names]).encode()
 
 
 @cache
@@ -103,4 +110,7 @@ def code_version(*modules: str) -> str:
 
 
 def version_of(step: Step) -> str:
-    return code_version(step.function.__module__, *step.code)
+    version = code_version(step.function.__module__, *step.code)
+    if step.group == "outputs":
+        return hashlib.sha256(version.encode() + _libraries(PRESENTERS)).hexdigest()[:16]
+    return version

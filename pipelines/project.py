@@ -1,7 +1,7 @@
 """A project's folder: making one, and opening one for a run."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
@@ -10,30 +10,22 @@ from pydantic import BaseModel
 from restock.assets.errors import InputError
 from restock.assets.inputs.schemas import TABLES
 from restock.pipelines.builder import Builder
-from restock.pipelines.settings import FILE, Settings, load_settings
+from restock.pipelines.settings import FILE, Settings, load_settings, sound_settings
 
-TEMPLATES = ("demand", "items", "stock", "stockouts", "prices", "events")
+TEMPLATES = tuple(name for name in TABLES if name != "open_orders")
+"""An empty open_orders table would say that nothing is on order."""
 DEMO_MARK = "# A demo: restock generated this firm and all its data.\n"
 
 
-def open_project(
-    project: Path, overrides: Iterable[str] = (), as_of: date | None = None, scheduled: bool = False
-) -> Builder:
+def open_project(project: Path, overrides: Sequence[str] = (), as_of: date | None = None) -> Builder:
     settings = load_settings(project, overrides)
     if not (project / "inputs").is_dir() and not settings.input.sql:
         raise InputError(
             f"{project} has no inputs/ folder. Run `restock init {project}` to make a project there."
         )
-    return Builder(project.absolute(), settings.options() | {"as_of": as_of, "scheduled": scheduled})
-
-
-def dagster_home(project: Path) -> Path:
-    """Where the command line and the UI both keep the project's run history."""
-    home = project.absolute() / ".restock" / "dagster"
-    home.mkdir(parents=True, exist_ok=True)
-    if not (settings := home / "dagster.yaml").exists() or not settings.stat().st_size:
-        settings.write_text("telemetry:\n  enabled: false\nnux:\n  enabled: false\n")
-    return home
+    # A what-if that is written in restock.toml is how the firm plans.
+    trial = bool(overrides) and settings.what_if != sound_settings(project).what_if
+    return Builder(project.absolute(), settings.options() | {"as_of": as_of, "trial": trial})
 
 
 def _commented(section: type[BaseModel]) -> str:

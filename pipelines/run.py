@@ -1,9 +1,12 @@
-"""`restock run`: one Dagster run of whatever is out of date, with progress and a closing summary."""
+"""`restock run`: one Dagster run, if anything is out of date, with its causes, progress and a summary."""
 
 import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from datetime import date
 from pathlib import Path
 
-import polars as pl
 from rich.console import Console
 from rich.progress import (
     BarColumn,
@@ -15,45 +18,70 @@ from rich.progress import (
 )
 
 from restock.assets.errors import InputError
-from restock.assets.publish import folder_of, publishing, write_warehouse
-from restock.assets.step import STEPS, Step
+from restock.assets.publish import folder_of
+from restock.assets.step import Step
+from restock.pipelines import changes
 from restock.pipelines.builder import Builder
-from restock.pipelines.graph import MAKER, PUBLISHED, upstream
-from restock.pipelines.project import dagster_home
+from restock.pipelines.failures import out_of_room, reporting
+from restock.pipelines.graph import MAKER, PUBLISHED
+from restock.pipelines.instance import marker, on_record, open_instance, reset_if_damaged
+from restock.pipelines.project import open_project
 from restock.pipelines.settings import nearest
+from restock.pipelines.summary import summary
+from restock.pipelines.work import steps_for
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def run(builder: Builder, select: tuple[str, ...] = ()) -> None:
+def _stale(builder: Builder, select: tuple[str, ...]) -> list[Step]:
     for name in select:
         if name not in PUBLISHED:
             raise InputError(f"There is no table {name} to select. Did you mean {nearest(name, PUBLISHED)}?")
-    targets = [MAKER[name] for name in ((*select, "backdated") if select else ("outputs",))]
-    console, started = Console(stderr=True, markup=False, highlight=False), time.monotonic()
+    return [step for step in steps_for(builder, select or ["outputs"]) if not builder.current(step)]
+
+
+def preview(project: Path, overrides: Sequence[str], as_of: date | None, select: tuple[str, ...]) -> None:
+    """It reads changed files into the cache, to see which tables really differ."""
+    builder = open_project(project, overrides, as_of)
     with builder.locked(console.print):
-        needed = dict.fromkeys(step for target in targets for step in upstream(target, builder.options))
-        if stale := [step for step in needed if not builder.current(step)]:
-            _materialise(builder, stale, console)
-        folder = folder_of(builder.project, builder.load("timeline"), builder.load("backdated"))
-        took = f"in {time.monotonic() - started:.0f} s"
-        if select:
-            tables = {name: builder.path(name) for name in PUBLISHED if builder.current(MAKER[name])}
-            with publishing(folder) as stage:
-                write_warehouse(stage, tables, builder.lineage(STEPS))
-            print(
-                f"Published {len(tables)} tables to {folder / 'warehouse.duckdb'} {took}. Other outputs are unchanged."
-            )
-        else:
+        if stale := _stale(builder, select):
+            print(changes.causes(builder, stale))
+            builder.run_id = "dry-run"
+            builder.ensure(MAKER["timeline"])
+            builder.look_again()
+            stale = _stale(builder, select)
+        print("\n".join(changes.outline(builder, stale)) if stale else "Everything is up to date.")
+
+
+def run(
+    project: Path,
+    overrides: Sequence[str] = (),
+    as_of: date | None = None,
+    select: tuple[str, ...] = (),
+    accept: bool = False,
+) -> None:
+    started = time.monotonic()
+    with reporting(project, overrides):
+        builder = open_project(project, overrides, as_of)
+        with builder.locked(console.print):
+            if stale := _stale(builder, select):
+                console.print(f"{changes.causes(builder, stale)} Up to {len(stale)} steps to build.")
+            if stale or select or marker(project).exists():
+                with _progress(builder, stale):
+                    _mending(builder, select, accept)
+            took = f"in {time.monotonic() - started:.0f} s"
             print(
                 f"Built {len(builder.built)} steps {took}." if builder.built else "Everything is up to date."
             )
-            print(_summary(builder, folder))
+            if select:
+                path = folder_of(builder.project, builder.load("timeline")) / "warehouse.duckdb"
+                print(f"The current tables are in {path}. Other outputs are unchanged.")
+            else:
+                print(summary(builder))
 
 
-def _materialise(builder: Builder, stale: list[Step], console: Console) -> None:
-    import dagster as dg
-
-    from restock.pipelines.deployment import JOB, definitions_with
-
+@contextmanager
+def _progress(builder: Builder, stale: list[Step]) -> Iterator[None]:
     columns = (
         SpinnerColumn(),
         TextColumn("{task.description:<32}"),
@@ -61,44 +89,58 @@ def _materialise(builder: Builder, stale: list[Step], console: Console) -> None:
         MofNCompleteColumn(),
         TimeElapsedColumn(),
     )
-    with (
-        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress,
-        dg.DagsterInstance.from_config(str(dagster_home(builder.project))) as instance,
-    ):
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("starting", total=len(stale))
 
         def show(step: Step) -> None:
-            progress.update(task, description=step.name, completed=sum(map(builder.known, stale)))
+            progress.update(
+                task, description=step.name, completed=stale.index(step) if step in stale else None
+            )
             if not console.is_terminal:
-                console.print(f"Building {step.name}")
+                console.print(f"Building {step.name}: {changes.reason(builder, step)}")
 
         builder.on_start = show
+        yield
+
+
+def _mending(builder: Builder, select: tuple[str, ...], accept: bool) -> None:
+    try:
+        _materialise(builder, select, accept)
+    except Exception as error:
+        known = isinstance(error, InputError) or out_of_room(builder.project, error)
+        if known or not reset_if_damaged(builder.project):
+            raise
+        console.print("Dagster's run history was damaged, and starts afresh.")
+        _materialise(builder, select, accept)
+
+
+def _materialise(builder: Builder, select: tuple[str, ...], accept: bool) -> None:
+    import dagster as dg
+
+    from restock.pipelines.dagster_assets import Names, assets, past_plans, plan_job
+
+    named, as_of, run_id = Names(builder.options["name"]), builder.options["as_of"], str(uuid.uuid4())
+    if as_of:
+        job = past_plans(named, lambda *_: nullcontext(builder), select)
+    else:
+        built = assets(named, lambda *_: nullcontext(builder))
+        job = dg.Definitions([built], jobs=[plan_job(named, built)]).resolve_job_def(named("plan"))
+    config = {
+        "ops": {job.nodes[0].name: {"config": {"accept": accept}}},
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+    }
+    with open_instance(builder.project) as instance, on_record(builder.project, instance, run_id):
+        if as_of:
+            instance.add_dynamic_partitions(named("plan_dates"), [str(as_of)])
         try:
-            definitions_with(builder).resolve_job_def(JOB).execute_in_process(
-                run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-                instance=instance,
-                asset_selection=[dg.AssetKey(name) for step in stale for name in step.outputs],
+            job.execute_in_process(
+                config,
+                instance,
+                partition_key=as_of and str(as_of),
+                asset_selection=[named.key(name) for name in select if not as_of] or None,
+                run_id=run_id,
             )
         except dg.Failure as failure:
             raise (failure.__cause__ or failure) from None
-
-
-def _summary(builder: Builder, folder: Path) -> str:
-    orders: pl.DataFrame = builder.load("orders")
-    ready, held = orders.filter(pl.col("hold_reason").is_null()), orders.drop_nulls("hold_reason")
-    lines = [f"Plan for {builder.load('timeline')['plan_date'].item()}: {ready.height:,} orders"]
-    if (unpriced := ready["value"].null_count()) < ready.height:
-        lines[0] += f" worth {ready['value'].sum():,.2f}" + (
-            f" ({unpriced:,} have no unit cost)" if unpriced else ""
-        )
-    lines[0] += "."
-    lines += [
-        f"{count:,} more are held: {why}."
-        for why, count in held["hold_reason"].value_counts().sort("hold_reason").rows()
-    ]
-    if count := builder.load("exceptions").height:
-        lines.append(f"{count:,} exceptions need attention; the report ranks them.")
-    if rejected := builder.load("rejected_rows").height:
-        lines.append(f"{rejected:,} input rows were rejected; see rejected_rows.")
-    lines += builder.load("plan_notes")
-    return "\n".join(lines + [f"  {path}" for path in sorted(folder.iterdir()) if path.is_file()])
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None

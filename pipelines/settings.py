@@ -101,7 +101,28 @@ class Settings(Section):
     variability_cuts: tuple[float, float] = Field(
         (0.5, 1.0), description="The CVs between low, medium and high."
     )
-    timezone: str = Field("UTC", description="Of the daily schedule, which runs at 05:00.")
+    order_value_factor: float = Field(
+        3, ge=1, description="A plan worth over this many times the largest recent one waits for --accept."
+    )
+    timezone: str = Field("UTC", description="Of the schedule, and of today's date.")
+    schedule: str = Field(
+        "0 5 * * *", pattern=r"^\S+( \S+){4}$", description="When Dagster starts the plan, in cron's form."
+    )
+    settle_seconds: int = Field(
+        60, ge=1, description="How long changed input files must lie still before Dagster starts a plan."
+    )
+    webhook: str | None = Field(
+        None,
+        pattern=r"^https?://\S+$",
+        description="Where to post a failed run. RESTOCK_WEBHOOK in the environment also sets it.",
+        examples=["https://example.com/hook"],
+    )
+    name: str | None = Field(
+        None,
+        pattern=r"^[A-Za-z][A-Za-z0-9_]*$",
+        description="A prefix for assets and jobs, in a Dagster deployment with other projects.",
+        examples=["north"],
+    )
     forecast: Forecast = Forecast()
     policy: Policy = Policy()
     what_if: WhatIf = WhatIf()
@@ -140,6 +161,21 @@ class Settings(Section):
 
 
 def load_settings(project: Path, overrides: Iterable[str] = ()) -> Settings:
+    return settings_from(_given(project, overrides))
+
+
+def sound_settings(project: Path, overrides: Iterable[str] = ()) -> Settings:
+    """With defaults for any that are wrong. The graph must still show, and the failure still be posted."""
+    sound: dict[str, Any] = {}
+    with suppress(InputError, OSError):
+        for key, value in _given(project, overrides).items():
+            with suppress(InputError):
+                settings_from({key: value})
+                sound[key] = value
+    return settings_from(sound)
+
+
+def _given(project: Path, overrides: Iterable[str]) -> dict[str, Any]:
     given: dict[str, Any] = {}
     if (project / FILE).exists():
         try:
@@ -150,7 +186,7 @@ def load_settings(project: Path, overrides: Iterable[str] = ()) -> Settings:
             ) from None
     for override in overrides:
         _apply(given, override)
-    return settings_from(given)
+    return given
 
 
 def settings_from(given: dict[str, Any]) -> Settings:
@@ -182,6 +218,8 @@ def _keys(model: Any) -> list[str]:
 
 def _explain(error: Any) -> str:
     key = ".".join(map(str, error["loc"]))
+    if error["type"] == "string_pattern_mismatch" and (field := Settings.model_fields.get(key)):
+        return f'Setting {key}: write it like "{(field.examples or [field.default])[0]}".'
     if error["type"] != "extra_forbidden":
         return f"Setting {key}: {error['msg'].removeprefix('Value error, ')}"
     known = _keys(Settings) + [f"defaults.{column.name}" for column in TABLES["items"].columns]

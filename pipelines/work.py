@@ -1,0 +1,64 @@
+"""One run, whoever starts it: each step in order, the checks on it, and then publishing."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from restock.assets import folder
+from restock.assets.errors import InputError
+from restock.assets.publish import folder_of, publishing, write_warehouse
+from restock.assets.step import STEPS, Step
+from restock.pipelines.builder import Builder
+from restock.pipelines.cache import key_of
+from restock.pipelines.checks import CHECKS, Check, Terms, Verdict
+from restock.pipelines.graph import MAKER, PUBLISHED, upstream
+
+OUTPUTS = MAKER["outputs"]
+
+
+def steps_for(builder: Builder, assets: Sequence[str]) -> list[Step]:
+    """Old data stops a scheduled plan before anything is trained."""
+    names = ["timeline", *["stale_data"] * ("outputs" in assets), *assets]
+    return upstream([MAKER[name] for name in names if MAKER[name].wanted(builder.options)], builder.options)
+
+
+def work(builder: Builder, assets: Sequence[str], terms: Terms) -> Iterator[Step | tuple[Check, Verdict]]:
+    """Without `outputs` among the assets, only a warehouse of the current tables is published."""
+    today = builder.options["as_of"] is None
+    if today and "outputs" in assets:
+        _seen(builder.project).write_text(input_stamp(builder.project))
+    steps = steps_for(builder, assets)
+    for step in steps:
+        builder.ensure(step)
+        yield step
+        for check in CHECKS:
+            if check.asset in step.outputs:
+                yield check, (verdict := check.judge(builder, terms))
+                if verdict.stops:
+                    raise InputError(f"{verdict.fault} Nothing was published.")
+    if "outputs" in assets:
+        if today:
+            builder.cache.keep(list(map(builder.ensure, steps)), _names())
+        return
+    builder.look_again()
+    if not builder.current(OUTPUTS):
+        tables = {name: builder.path(name) for name in PUBLISHED if builder.current(MAKER[name])}
+        with publishing(folder_of(builder.project, builder.load("timeline"))) as stage:
+            write_warehouse(stage, tables, builder.lineage(STEPS))
+
+
+def _names() -> set[str]:
+    return {step.name for step in STEPS} | {f"{check.name}_{check.asset}" for check in CHECKS}
+
+
+def input_stamp(project: Path, data_only: bool = True) -> str:
+    return key_of({name: str(stamp) for name, stamp in folder.stamps(project, data_only).items()})
+
+
+def _seen(project: Path) -> Path:
+    return project / ".restock" / "seen"
+
+
+def has_new_inputs(project: Path) -> bool:
+    """Whether the input files have been touched since a run last set out to plan from them."""
+    seen = _seen(project).read_bytes() if _seen(project).exists() else b""
+    return bool(folder.stamps(project)) and seen != input_stamp(project).encode()
