@@ -72,6 +72,7 @@ def plan_notes(
     overrides: pl.DataFrame,
     suppliers: pl.DataFrame,
     item_terms: pl.DataFrame,
+    lead_times: pl.DataFrame,
     stale_data: bool,
     backdated: bool,
     stock_known: bool,
@@ -87,6 +88,8 @@ def plan_notes(
         "There is no open_orders table, so nothing is taken to be on order.": given["stock_given"]
         and not given["open_orders_given"],
         f"The data is old: this plan is for {given['plan_date']}.": stale_data,
+        "Deliveries are too few, or none was late, so the stated lead times stand.": lead_times.height > 0
+        and not lead_times["q50"].count(),
         f"This plan is a what-if: {what_if}.": what_if != WhatIf(),
     }
     lines = overrides.with_row_index("line")

@@ -40,10 +40,11 @@ def reason(builder: Builder, step: Step) -> str:
     )
 
 
-def causes(builder: Builder, stale: list[Step]) -> str:
+def causes(builder: Builder, steps: list[Step]) -> str:
     """What changed outside the graph, in one line."""
-    if outside := [name for step in stale for name in changed(builder, step) if name not in MAKER]:
+    if outside := [name for step in steps for name in changed(builder, step) if name not in MAKER]:
         return f"Changed: {listed(outside)}."
+    stale = [step for step in steps if not builder.current(step)]
     if not any(builder.cache.published(step.name) for step in stale):
         return "Nothing is stored from an earlier plan."
     return f"Out of date: {listed(step.name for step in stale if _ready(builder, step))}."

@@ -1,5 +1,7 @@
 """The `restock` command. Heavy libraries load inside the commands, so that `--help` is quick."""
 
+import atexit
+import gc
 import signal
 import sys
 from datetime import datetime
@@ -121,6 +123,8 @@ def main() -> None:
     # SIGINT too, as a shell has it ignored in a background job, and Dagster then ignores both.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
+    gc.set_threshold(100_000)  # collecting while the libraries load takes a quarter of a small run
+    atexit.register(gc.freeze)
     try:
         commands()
     except InputError as error:

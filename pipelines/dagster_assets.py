@@ -22,9 +22,9 @@ from restock.assets.step import STEPS, Step
 from restock.pipelines import changes, metadata
 from restock.pipelines.builder import Builder
 from restock.pipelines.checks import CHECKS, Check, Terms, Verdict
-from restock.pipelines.graph import parents, version_of
+from restock.pipelines.graph import parents, upstream, version_of
 from restock.pipelines.summary import summary
-from restock.pipelines.work import work
+from restock.pipelines.work import OUTPUTS, work
 
 Context = dg.AssetExecutionContext | dg.OpExecutionContext
 Opener = Callable[[Context, date | None], AbstractContextManager[Builder]]
@@ -149,7 +149,7 @@ def _offer_dates(instance: dg.DagsterInstance, named: Names, builder: Builder) -
 def past_plans(named: Names, opener: Opener, select: tuple[str, ...] = ()) -> dg.JobDefinition:
     """It reports no assets, as those stand for today's plan."""
 
-    @dg.op(name=named("plan_as_of"), out={})
+    @dg.op(name=named("plan_as_of"))
     def plan_as_of(context: dg.OpExecutionContext, config: Plan) -> None:
         with _opened(opener, context, date.fromisoformat(context.partition_key)) as builder:
             list(work(builder, select or ["outputs"], Terms(accept=config.accept)))
@@ -165,10 +165,11 @@ def past_plans(named: Names, opener: Opener, select: tuple[str, ...] = ()) -> dg
     return job
 
 
-def plan_job(named: Names, built: dg.AssetsDefinition) -> Any:
+def plan_job(named: Names) -> Any:
+    needed = [named.key(name) for step in upstream([OUTPUTS]) for name in step.outputs]
     return dg.define_asset_job(
         named("plan"),
-        [built],
+        needed,
         description="Bring the project's outputs up to date.",
         executor_def=dg.in_process_executor,
     )

@@ -61,7 +61,7 @@ def parents(step: Step, options: Options | None = None) -> list[str]:
     )
 
 
-def upstream(steps: Iterable[Step], options: Options) -> list[Step]:
+def upstream(steps: Iterable[Step], options: Options | None = None) -> list[Step]:
     """These steps and all that they need, each after its parents."""
     found: dict[Step, None] = {}
 

@@ -33,23 +33,27 @@ from restock.pipelines.work import steps_for
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def _stale(builder: Builder, select: tuple[str, ...]) -> list[Step]:
+def _needed(builder: Builder, select: tuple[str, ...]) -> list[Step]:
     for name in select:
         if name not in PUBLISHED:
             raise InputError(f"There is no table {name} to select. Did you mean {nearest(name, PUBLISHED)}?")
-    return [step for step in steps_for(builder, select or ["outputs"]) if not builder.current(step)]
+    return steps_for(builder, select or ["outputs"])
+
+
+def _stale(builder: Builder, steps: list[Step]) -> list[Step]:
+    return [step for step in steps if not builder.current(step)]
 
 
 def preview(project: Path, overrides: Sequence[str], as_of: date | None, select: tuple[str, ...]) -> None:
     """It reads changed files into the cache, to see which tables really differ."""
     builder = open_project(project, overrides, as_of)
     with builder.locked(console.print):
-        if stale := _stale(builder, select):
-            print(changes.causes(builder, stale))
+        if stale := _stale(builder, needed := _needed(builder, select)):
+            print(changes.causes(builder, needed))
             builder.run_id = "dry-run"
             builder.ensure(MAKER["timeline"])
             builder.look_again()
-            stale = _stale(builder, select)
+            stale = _stale(builder, needed)
         print("\n".join(changes.outline(builder, stale)) if stale else "Everything is up to date.")
 
 
@@ -64,8 +68,8 @@ def run(
     with reporting(project, overrides):
         builder = open_project(project, overrides, as_of)
         with builder.locked(console.print):
-            if stale := _stale(builder, select):
-                console.print(f"{changes.causes(builder, stale)} Up to {len(stale)} steps to build.")
+            if stale := _stale(builder, needed := _needed(builder, select)):
+                console.print(f"{changes.causes(builder, needed)} Up to {len(stale)} steps to build.")
             if stale or select or marker(project).exists():
                 with _progress(builder, stale):
                     _mending(builder, select, accept)
@@ -119,12 +123,12 @@ def _materialise(builder: Builder, select: tuple[str, ...], accept: bool) -> Non
 
     from restock.pipelines.dagster_assets import Names, assets, past_plans, plan_job
 
-    named, as_of, run_id = Names(builder.options["name"]), builder.options["as_of"], str(uuid.uuid4())
+    named, as_of, run_id = Names(builder.options["prefix"]), builder.options["as_of"], str(uuid.uuid4())
     if as_of:
         job = past_plans(named, lambda *_: nullcontext(builder), select)
     else:
         built = assets(named, lambda *_: nullcontext(builder))
-        job = dg.Definitions([built], jobs=[plan_job(named, built)]).resolve_job_def(named("plan"))
+        job = dg.Definitions([built], jobs=[plan_job(named)]).resolve_job_def(named("plan"))
     config = {
         "ops": {job.nodes[0].name: {"config": {"accept": accept}}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},

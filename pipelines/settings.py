@@ -117,10 +117,10 @@ class Settings(Section):
         description="Where to post a failed run. RESTOCK_WEBHOOK in the environment also sets it.",
         examples=["https://example.com/hook"],
     )
-    name: str | None = Field(
+    prefix: str | None = Field(
         None,
         pattern=r"^[A-Za-z][A-Za-z0-9_]*$",
-        description="A prefix for assets and jobs, in a Dagster deployment with other projects.",
+        description="Put before the names of assets and jobs, in a Dagster deployment with other projects.",
         examples=["north"],
     )
     forecast: Forecast = Forecast()

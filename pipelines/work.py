@@ -16,8 +16,9 @@ OUTPUTS = MAKER["outputs"]
 
 
 def steps_for(builder: Builder, assets: Sequence[str]) -> list[Step]:
-    """Old data stops a scheduled plan before anything is trained."""
-    names = ["timeline", *["stale_data"] * ("outputs" in assets), *assets]
+    """Old data stops a scheduled plan before anything is trained, and publishing comes last."""
+    whole = "outputs" in assets
+    names = ["timeline", *["stale_data"] * whole, *sorted(assets, key=lambda name: name == "outputs")]
     return upstream([MAKER[name] for name in names if MAKER[name].wanted(builder.options)], builder.options)
 
 

@@ -21,7 +21,7 @@ PUMPS = {
 def built(result):
     assert result.returncode == 0, result.stderr
     return {
-        line.removeprefix("Building ") for line in result.stderr.splitlines() if line.startswith("Building ")
+        line.split()[1].rstrip(":") for line in result.stderr.splitlines() if line.startswith("Building ")
     }
 
 

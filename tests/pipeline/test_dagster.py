@@ -7,7 +7,7 @@ from projects import shop, warehouse
 from restock.assets.inputs.schemas import TABLES
 from restock.models.forecasters import NAMES
 from restock.pipelines.deployment import JOB, build_definitions
-from restock.pipelines.project import dagster_home
+from restock.pipelines.instance import dagster_home
 
 
 @pytest.fixture
