@@ -153,7 +153,7 @@ def _open_orders(facts: pl.DataFrame, orders: pl.DataFrame, calendar: Calendar) 
             col("overdue"),
             col("quantity"),
             "worth",
-            pl.format("Chase {}: it is overdue, and the plan counts on it for {}.", "name", "expected_date"),
+            pl.format("Chase {}: it is overdue, and the plan counts on it for {}.", "name", "planned_date"),
         ),
         flag(
             orders,

@@ -6,7 +6,7 @@ import polars as pl
 from restock.assets.keys import KEY, Calendar
 from restock.assets.reasons import money, reason
 from restock.assets.reviews import MAY_ORDER
-from restock.assets.routes import VALUE
+from restock.assets.routes import BOUGHT, VALUE
 from restock.assets.situation import Morning, sendable
 from restock.assets.step import step
 from restock.models.allocation import CENT, Terms, settle
@@ -15,6 +15,7 @@ from restock.models.inventory.simulator import round_orders
 
 TOP_UP_DAYS = 183
 """The most demand that a top-up buys ahead."""
+DOUBTFUL = (pl.col("maybe_placed") * pl.col("unit_cost")).filter(BOUGHT).sum()
 
 
 def _settle(lines: pl.DataFrame, morning: Morning, budget: float, longest: float) -> dict[str, pl.Series]:
@@ -75,7 +76,12 @@ def decisions(
         expected_waste=pl.Series(_waste(morning)),
     )
     longest = TOP_UP_DAYS / Calendar.of(timeline).period.days
-    lines = lines.with_columns(**_settle(lines, morning, np.inf if budget is None else budget, longest))
+    settled = _settle(lines, morning, np.inf if budget is None else budget, longest)
+    if budget is not None and (doubt := lines.select(DOUBTFUL).item()):
+        over = settled["quantity"] > _settle(lines, morning, budget - doubt, longest)["quantity"]
+        why = "open orders with no order_date may have used today's budget"
+        lines = lines.with_columns(pl.col("hold_reason").fill_null(pl.when(over).then(pl.lit(why))))
+    lines = lines.with_columns(**settled)
     sent = pl.col("quantity") * pl.col("hold_reason").is_null()
     value = ((sent + pl.col("placed")) * pl.col("unit_cost")).sum().over("supplier")
     below = pl.format("the known value is below the supplier's minimum of {}", money("min_order_value"))
@@ -87,7 +93,7 @@ def decisions(
         deferred=(pl.col("wanted") > 0) & (pl.col("quantity") + pl.col("placed") == 0),
     )
     return lines.with_columns(reason=reason(), held=pl.col("hold_reason").is_not_null()).drop(
-        *terms, *usage.columns, "open_ended", "may_order", "wanted", "transfer"
+        *terms, *usage.columns, "open_ended", "may_order", "wanted", "transfer", "maybe_placed"
     )
 
 

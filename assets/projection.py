@@ -25,7 +25,7 @@ from restock.models.inventory.simulator import HELD, ORDERED, SHORT, SOLD, SPOIL
 from restock.models.network.contest import Champions as NetworkChampions
 from restock.models.network.simulation import ASKED
 from restock.models.outlook import Outlook
-from restock.models.projection import Projection, project
+from restock.models.projection import Projection, Slips, project
 from restock.models.tournament.contest import HORIZON
 from restock.models.tournament.policies import Tuned
 
@@ -113,7 +113,9 @@ def course(
 
 
 @step("projection")
-def futures(morning: Morning, course: Course, decisions: pl.DataFrame, timeline: pl.DataFrame) -> Projection:
+def futures(
+    morning: Morning, course: Course, decisions: pl.DataFrame, slips: Slips, timeline: pl.DataFrame
+) -> Projection:
     """The simulator's paths for every series, over the horizon and at least until today's cover ends."""
     now, today = _start(morning, decisions)
     if network := morning.network:
@@ -126,7 +128,7 @@ def futures(morning: Morning, course: Course, decisions: pl.DataFrame, timeline:
         outlook.drift[sources, 0] = network.own.drift[network.tree.supplies, 0]
         now = replace(now, outlook=outlook)
     covered = np.maximum(span(now.items), periods_until(decisions["due_date"], Calendar.of(timeline)))
-    return project(now, today, course.later, np.ceil(covered).clip(course.demand.shape[1]))
+    return project(now, today, course.later, np.ceil(covered).clip(course.demand.shape[1]), slips)
 
 
 def _tidy(values: Floats) -> pl.Series:

@@ -15,6 +15,7 @@ from restock.assets.step import step
 from restock.assets.transfers import todays, tree_of
 from restock.models.arrays import Array, Flags, Floats, Ints
 from restock.models.inventory.items import Items
+from restock.models.inventory.levels import late_margin
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import round_orders
 from restock.models.network.contest import Champions as NetworkChampions
@@ -130,6 +131,7 @@ def proposals(
     need, proposed, stood_in, owed = book.covering(morning, np.ones(count, bool), bound)
     columns = dict(zip(("reorder_point", "order_up_to"), book.levels(now), strict=True))
     columns |= {"missed": (cover["early_gap"].to_numpy() - owed).clip(0), "need": need, "proposed": proposed}
+    columns["late_margin"] = late_margin(now.items, now.outlook)
     columns |= {name: np.full(count, value) for name, value in OF_TRANSFERS.items()}
     if network := morning.network:
         lines, override = reviews.hstack([*manual, series["replaced_by"]]), pl.col("order_override")

@@ -93,6 +93,11 @@ def _proposal() -> list[pl.Expr]:
             lasting,
             units(need.clip(0.1)),
         ),
+        when(
+            (need > 0) & (col("late_margin") >= 0.5),
+            "Late deliveries raise the margin by about {}.",
+            units("late_margin", 0),
+        ),
         when(raised, "Rounded up to {}{}.", units(proposed, 4), lot),
         when(
             capped & (proposed > 0),

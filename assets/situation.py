@@ -12,7 +12,7 @@ from restock.assets.step import step
 from restock.assets.transfers import Network, tree_of
 from restock.models.arrays import Floats, Ints
 from restock.models.course import take
-from restock.models.cycles import Cycles
+from restock.models.cycles import Cycle, Cycles
 from restock.models.inventory.items import Items, span
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.scenario import Situation
@@ -70,7 +70,7 @@ def sendable(now: Situation) -> Situation:
 def arrival_slots(items: Items, orders: pl.DataFrame, calendar: Calendar) -> Ints:
     """An item's deliveries come at one point of the period, so each order goes to the nearest such moment."""
     late = items["lead"][orders["row"].to_numpy()] % 1
-    slots = np.floor(periods_until(orders["expected_date"], calendar) - late + 0.5).astype(int)
+    slots = np.floor(periods_until(orders["planned_date"], calendar) - late + 0.5).astype(int)
     if "slot" in orders:
         slots = np.maximum(slots, orders["slot"].to_numpy())
     # An order whose date is a guess is never on the shelf this morning.
@@ -114,6 +114,13 @@ def _unsold(lots: pl.DataFrame, outlook: Outlook, items: Items, calendar: Calend
     return lots.with_columns(unsold=pl.col("surplus") - pl.col("surplus").shift(fill_value=0).over("row"))
 
 
+def _maybe_today(cycle: Cycle, calendar: Calendar) -> pl.Expr:
+    """Open orders with no order date that are due at no date, or about when today's would be."""
+    days, due = (pl.col("due_date") - calendar.plan_date).dt.total_days(), of_row(cycle.due_day)
+    near = days.is_between(due - calendar.period.days / 2, of_row(cycle.next_due_day))
+    return pl.col("order_date").is_null() & ~pl.col("placed_today") & near.fill_null(True)
+
+
 def _with_downstream(outlook: Outlook, lanes: Ints, tree: Tree) -> Outlook:
     if not len(lanes):
         return outlook
@@ -143,10 +150,11 @@ def plan_date_position(
     bookings: pl.DataFrame,
     timeline: pl.DataFrame,
 ) -> dict[str, object]:
-    calendar, items, count = Calendar.of(timeline), cycles.at(0, plan_items).items, series.height
+    calendar, cycle, count = Calendar.of(timeline), cycles.at(0, plan_items), series.height
+    items = cycle.items
     orders, booked = with_rows(incoming, series), with_rows(bookings, series)
     # Like today's order, one that feeds other series is of no use before the start of the next period.
-    until = np.ceil(periods_until(orders["expected_date"], calendar)).astype(int)
+    until = np.ceil(periods_until(orders["planned_date"], calendar)).astype(int)
     orders = orders.with_columns(slot=np.where(np.isnan(cycles.least[orders["row"].to_numpy()]), 0, until))
     outlook = (own_outlook or agreed_outlook).from_within(
         float(calendar.period.position(calendar.plan_date) % 1)
@@ -220,6 +228,7 @@ def plan_date_position(
         in_time=in_time.round(9),
         overdue=per_series(orders.filter("overdue"), count, pl.sum("quantity")),
         placed=per_series(orders.filter("placed_today"), count, pl.sum("quantity")),
+        maybe_placed=per_series(orders.filter(_maybe_today(cycle, calendar)), count, pl.sum("quantity")),
         backlog=backlog,
         booked=(by_step * (np.arange(by_step.shape[1]) < span(items)[:, None])).sum(1),
         expected_demand=own.over(span(items))[0],

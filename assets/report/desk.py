@@ -21,6 +21,7 @@ KINDS = {
     "supplier_minimum": "Waits for a minimum",
     "budget": "Cut by the budget",
     "expiring": "Expiring stock",
+    "lead_time": "Lead time too short",
     "rationed": "Rationed transfer",
 }
 """Any other kind is shown by its name."""

@@ -99,6 +99,27 @@ def chain(
 
 
 @kernel
+def _demand(mean: float, variance: float, whole: bool, table: Floats, values: Floats, chances: Floats) -> int:
+    """Fill `table` as usual, and the first `values` and `chances`, whose number it returns.
+
+    Small counts get their exact chances, as a dear shortage puts the level beyond the table's last points.
+    """
+    tabulate(mean, variance, whole, table)
+    if not (whole and variance > 0.75 * mean > 0 and table[-1] < BINS / 3):
+        values[:], chances[:] = table, 1 / POINTS
+        return POINTS
+    odds = max(variance / mean - 1, 1e-6)
+    count, chances[0] = int(1.5 * table[-1]) + 3, (1 + odds) ** (-mean / odds)
+    for units in range(count):
+        values[units], chances[units + 1] = (
+            units,
+            chances[units] * (mean + odds * units) / (1 + odds) / (units + 1),
+        )
+    chances[count - 1] += max(1 - chances[:count].sum(), 0.0)
+    return count
+
+
+@kernel
 def solve(
     first: int,
     last: int,
@@ -114,7 +135,7 @@ def solve(
 
     That is its reorder point, order-up-to level and best level, and its need's median and spread.
     """
-    table, even, need = np.empty(POINTS, np.float32), np.full(POINTS, 1 / POINTS), np.empty(BINS)
+    table, chances, need = np.empty(POINTS, np.float32), np.empty(POINTS), np.empty(BINS)
     values, none = np.empty(POINTS), np.empty((0, 2))
     for each in range(first, last):
         nodes = tree.order[edges[each] : edges[each + 1]]
@@ -125,31 +146,30 @@ def solve(
                 continue
             fact, taken, supplies = facts[j], 0, tree.first[j + 1] > tree.first[j]
             if fact[OWN_MEAN] > 0:
-                tabulate(fact[OWN_MEAN], fact[OWN_VARIANCE], whole[j], table)
-                values[:] = table
+                n = _demand(fact[OWN_MEAN], fact[OWN_VARIANCE], whole[j], table, values, chances)
                 costs = (fact[OWN_OVER], fact[OWN_UNDER], np.inf)
-                taken = stage(values, even, whole[j], none, costs, need, below)[0]
+                taken = stage(values[:n], chances[:n], whole[j], none, costs, need, below)[0]
             for child in range(place if supplies else 0):
                 if tree.source[nodes[child]] == j:
                     below[taken : taken + counts[child]] = slices[child, : counts[child]]
                     taken += counts[child]
-            tabulate(fact[MEAN], fact[VARIANCE], whole[j], table)
-            if supplies or depth[j] > 0:
-                values[:] = table
-                costs = (fact[OVER], fact[UNDER], np.inf if supplies else items[j].capacity)
-                counts[place], low, step = stage(
-                    values, even, whole[j], below[:taken], costs, need, slices[place]
-                )
-                at, reached = 0, need[0]
-                for k in range(POINTS if depth[j] == 0 else 0):
-                    while reached < CHANCES[k] and at < BINS - 1:
-                        at += 1
-                        reached += need[at]
-                    table[k] = low + at * step
-            if depth[j] == 0:
-                item = items[j]
-                levels = order_levels(
-                    table, item, fact[OVER], fact[UNDER], item.setup, fact[RATE], fact[NOISE]
-                )
-                out[0, j], out[1, j], out[2, j] = levels
-                out[3, j], out[4, j] = table[POINTS // 2], table.std()
+            n, item = _demand(fact[MEAN], fact[VARIANCE], whole[j], table, values, chances), items[j]
+            costs = (fact[OVER], fact[UNDER], np.inf if supplies or depth[j] == 0 else item.capacity)
+            counts[place], low, step = stage(
+                values[:n], chances[:n], whole[j], below[:taken], costs, need, slices[place]
+            )
+            if depth[j] > 0:
+                continue
+            at, reached = 0, need[0]
+            for k in range(POINTS if supplies else 0):
+                while reached < CHANCES[k] and at < BINS - 1:
+                    at += 1
+                    reached += need[at]
+                table[k] = low + at * step
+            reorder, up_to, best = order_levels(
+                table, item, fact[OVER], fact[UNDER], item.setup, fact[RATE], fact[NOISE]
+            )
+            # Packs and order costs are weighed on the table, around the recursion's own level.
+            finer = slices[place, : counts[place], 1].sum() - best if n < POINTS and step == 1 else 0.0
+            out[0, j], out[1, j], out[2, j] = reorder + finer, up_to + finer, best + finer
+            out[3, j], out[4, j] = table[POINTS // 2], table.std()

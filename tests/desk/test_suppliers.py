@@ -113,6 +113,16 @@ def test_a_budget_goes_to_the_highest_return(new_firm):
     ]
 
 
+@pytest.mark.parametrize("due", [None, 12, 17])
+def test_orders_entered_with_no_order_date_do_not_free_the_budget(new_firm, due):
+    firm = new_firm(settings="budget = 100\n")
+    for item, price in {"thin": 11.0, "rich": 40.0}.items():
+        firm.item(item, 20, price=price)
+    firm.add("open_orders", item="rich", quantity=10, due_date=due and firm.day(due))
+    assert "no order_date" in firm.plan().line("thin")["hold_reason"]
+    assert firm.plan("budget=200").line("thin")["hold_reason"] is None
+
+
 @pytest.mark.parametrize("policy", ["lookahead", "base_stock"])
 def test_a_mixed_plan_keeps_every_rule_and_is_not_proposed_twice(new_firm, policy):
     firm, random = new_firm(policy=policy, settings="budget = 9000\n"), np.random.default_rng(1)

@@ -33,10 +33,10 @@ def test_the_recursion_and_the_policy_give_the_published_chains(name):
     *chain, published = chains.CHAINS[name]
     levels, cost = chains.exact(*chain)
     assert levels == pytest.approx(LEVELS[name], abs=0.02) and cost == pytest.approx(published, abs=0.001)
-    # The policy has only a mean and a variance, and 512 points of each distribution.
+    # The policy is told only a mean and a variance, and takes demand that is not counted to be gamma.
     each = chains.stretch(*chain, 1, 1, 0)
     assert chains.drafts(EchelonBaseStock(), each)["best"][0] == pytest.approx(
-        levels, abs=0.15 if "6.1" in name else 1.001
+        levels, abs=0.1 if "6.1" in name else 1e-4
     )
 
 
