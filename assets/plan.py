@@ -4,11 +4,12 @@ import numpy as np
 import polars as pl
 
 from restock.assets.keys import KEY, Calendar
-from restock.assets.reasons import money, reason
+from restock.assets.reasons import money, rationing, reason
 from restock.assets.reviews import MAY_ORDER
 from restock.assets.routes import BOUGHT, VALUE
 from restock.assets.situation import Morning, sendable
 from restock.assets.step import step
+from restock.assets.transfers import OF_SOURCE
 from restock.models.allocation import CENT, Terms, settle
 from restock.models.arrays import Floats
 from restock.models.inventory.simulator import round_orders
@@ -72,6 +73,7 @@ def decisions(
     )
     lines = lines.with_columns(
         may_order=MAY_ORDER,
+        rationing=rationing(),
         wanted=pl.coalesce("order_override", "proposed") * MAY_ORDER,
         expected_waste=pl.Series(_waste(morning)),
     )
@@ -93,7 +95,7 @@ def decisions(
         deferred=(pl.col("wanted") > 0) & (pl.col("quantity") + pl.col("placed") == 0),
     )
     return lines.with_columns(reason=reason(), held=pl.col("hold_reason").is_not_null()).drop(
-        *terms, *usage.columns, "open_ended", "may_order", "wanted", "transfer", "maybe_placed"
+        *terms, *usage.columns, *OF_SOURCE, "open_ended", "may_order", "wanted", "transfer", "maybe_placed"
     )
 
 

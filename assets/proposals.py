@@ -12,7 +12,7 @@ from restock.assets.reviews import MAY_ORDER
 from restock.assets.shards import Catalogue
 from restock.assets.situation import Morning, sendable
 from restock.assets.step import step
-from restock.assets.transfers import todays, tree_of
+from restock.assets.transfers import OF_SOURCE, todays, tree_of
 from restock.models.arrays import Array, Flags, Floats, Ints
 from restock.models.inventory.items import Items
 from restock.models.inventory.levels import late_margin
@@ -25,7 +25,6 @@ from restock.models.tournament.policies import Tuned, leagues
 
 DATED = ("lookahead", "min_max", "base_stock")
 """The policies that follow demand period by period, as a component's must."""
-OF_TRANSFERS = {"sends": 0.0, "rationed": 0.0, "source_free": np.nan, "source_asked": 0.0, "transfer": 0.0}
 
 
 @step("plan", code=CODE)
@@ -132,7 +131,7 @@ def proposals(
     columns = dict(zip(("reorder_point", "order_up_to"), book.levels(now), strict=True))
     columns |= {"missed": (cover["early_gap"].to_numpy() - owed).clip(0), "need": need, "proposed": proposed}
     columns["late_margin"] = late_margin(now.items, now.outlook)
-    columns |= {name: np.full(count, value) for name, value in OF_TRANSFERS.items()}
+    columns |= {name: np.zeros(count) for name in ("sends", "rationed", "transfer", *OF_SOURCE)}
     if network := morning.network:
         lines, override = reviews.hstack([*manual, series["replaced_by"]]), pl.col("order_override")
         fixed, turns = lines.select(
@@ -150,4 +149,4 @@ def proposals(
     columns["reorder_point"], columns["order_up_to"] = np.minimum(
         np.maximum.accumulate(levels), now.items["capacity"]
     )
-    return pl.DataFrame({"policy": np.where(stood_in, FALLBACK, book.names), **columns}).fill_nan(None)
+    return pl.DataFrame({"policy": np.where(stood_in, FALLBACK, book.names), **columns})

@@ -144,17 +144,30 @@ def _rules() -> list[pl.Expr]:
             money("min_order_value"),
         ),
         when(col("cut") > 0, "The budget cuts {}, as other units return more.", units("cut", 4)),
-        when(
-            col("rationed") > 0,
-            "Rationed: {} has {} to spare against requests for {}, so this is {} short.",
-            *("source", units("source_free"), units("source_asked"), units("rationed", 4)),
-        ),
+        when(col("rationed") > 0, "Rationed: {}", "rationing"),
         when(col("placed") > 0, "{} were already ordered today.", units("placed", 4)),
     ]
 
 
 def _joined(parts: list[pl.Expr]) -> pl.Expr:
     return pl.concat_str(parts, separator=" ", ignore_nulls=True).replace("", None)
+
+
+def rationing() -> pl.Expr:
+    """Why a transfer is less than was asked, for the columns of `proposals`."""
+    own = when(col("source_own") >= 0.05, " and {} expected by its own customers", units("source_own"))
+    parts = [
+        pl.format(
+            "{} has {} free against requests for {}{}, so this transfer is {} short.",
+            *("source", units("source_free"), units("source_asked"), own.fill_null(""), units("rationed", 4)),
+        ),
+        when(
+            col("source_due") > 1e-6,
+            "Run again once the {} due there today are in stock.",
+            units("source_due"),
+        ),
+    ]
+    return pl.when(col("rationed") > 0).then(_joined(parts))
 
 
 def reason() -> pl.Expr:

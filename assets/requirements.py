@@ -20,6 +20,7 @@ from restock.assets.situation import plan_date_position
 from restock.assets.step import step
 from restock.assets.suppliers import cycles, period_starts
 from restock.models.arrays import Ints, ratio
+from restock.models.course import continued
 from restock.models.inventory.simulator import ORDERED
 
 CHAIN: tuple[Callable[..., Any], ...] = (cycles, plan_date_position, reviews, proposals, decisions, course)
@@ -57,12 +58,13 @@ def _production(plan: Mapping[str, Any], rows: Ints, calendar: Calendar) -> pl.D
     """When each made series starts how many units. A later start is as uncertain as the demand that calls for it."""
     lines, outlook = plan["decisions"], plan["morning"].now.outlook
     units, cycle = plan["course"].ledger[ORDERED].astype(float), 7 if calendar.period.name == "day" else 1
-    # One whose stock is not known is taken to be in its stride, making what it sells.
-    usual = outlook.over(plan["plan_items"]["review"])[0]
-    usual = np.where(outlook.counts, np.rint(usual), usual)
-    units[:, 0] = np.where(lines["projected"], lines["quantity"], usual * ~lines["stopped"].to_numpy())
+    units[:, 0] = lines["quantity"]
+    # One whose stock is not known is taken to be in its stride, starting what it will sell a lead time on.
+    ahead = np.arange(units.shape[1]) + plan["plan_items"]["lead"].astype(int)[:, None]
+    usual = np.take_along_axis(outlook.mean, continued(ahead, outlook.mean.shape[1], cycle), 1).astype(float)
+    units = np.where(lines.select("projected"), units, usual * ~lines.select("stopped").to_numpy())
     # The last steps stand for all later ones, so they hold the rate and not a lot.
-    units[:, -cycle:] = outlook.mean[:, -cycle:] * units[:, 1:].any(1, keepdims=True)
+    units[:, -cycle:] = usual[:, -cycle:] * units[:, 1:].any(1, keepdims=True)
     lanes, steps = np.nonzero(units * (lines["route"] == "make").to_numpy()[:, None])
     later, mean = steps > 0, outlook.mean.sum(1)
     kind = np.select([steps >= units.shape[1] - cycle, later], ["rate", "planned"], "today")

@@ -82,11 +82,7 @@ def shortfalls(
                     - col("quantity")
                 ).clip(0, col("rationed")),
                 "loss",
-                pl.format(
-                    "{} has {} to spare against requests for {}, so the transfer is {} short. If it has had a "
-                    "delivery since its stock was counted, export the stock and open orders again.",
-                    *("source", units("source_free"), units("source_asked"), units("rationed", 4)),
-                ),
+                col("rationing"),
             ),
             flag(
                 lines,

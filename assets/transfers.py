@@ -27,6 +27,9 @@ from restock.models.network.simulation import (
 from restock.models.network.tree import Tree
 from restock.models.outlook import Outlook
 
+OF_SOURCE = ("source_free", "source_asked", "source_own", "source_due")
+"""What `todays` says of each series' source, for the reason of a rationed line."""
+
 
 def source_rows(terms: pl.DataFrame) -> Ints:
     """The row of each series' source, or -1."""
@@ -134,7 +137,6 @@ def todays(
         left = np.where(turns == 0, left, round_orders(requests.items, after.state.take(lanes), left))
         left = in_turn(left, stock - tree.passed_up(network.placed), True)
     reorder, up_to = requests.levels()
-    free = np.where(tree.source < 0, np.nan, (stock - network.promised).clip(0)[tree.source])
     return {
         "reorder_point": reorder,
         "order_up_to": up_to,
@@ -143,7 +145,9 @@ def todays(
         "proposed": proposed,
         "sends": figures[SENDS],
         "rationed": (asked - allowed).round(6),
-        "source_free": free,
+        "source_free": (network.stock - network.promised).clip(0)[tree.source],
         "source_asked": tree.passed_up(asked)[tree.source],
+        "source_own": (requests.rules["own_mean"] - network.promised).clip(0)[tree.source],
+        "source_due": (now.state.on_hand[lanes] - network.stock)[tree.source],
         "transfer": left,
     }

@@ -178,7 +178,7 @@ def test_stores_draw_on_their_source_which_buys_for_the_echelon(chain):
 
 def test_transfers_are_rationed_within_the_sources_free_stock(chain):
     assert sent(chain, "scarce") == {"North": 6, "South": 6}
-    assert "Rationed: DC has 12 to spare against requests for 20" in chain.line("scarce", "North")["reason"]
+    assert "Rationed: DC has 12 free against requests for 20" in chain.line("scarce", "North")["reason"]
     assert "rationed" in chain.flags("scarce")
     packed = sent(chain, "packed")
     assert (packed["North"], packed["South"]) == (12, 6)
