@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from restock.assets.keys import KEY, Calendar, per_series
@@ -11,7 +12,7 @@ from restock.assets.overrides import overlaps
 from restock.assets.position import of_row, with_rows
 from restock.assets.routes import BOUGHT
 from restock.assets.step import step
-from restock.assets.transfers import source_rows
+from restock.assets.transfers import source_rows, tree_of
 from restock.models.inventory.items import Items
 
 MAY_ORDER = pl.col("reviewed") & ~pl.col("stopped") & pl.col("replaced_by").is_null()
@@ -84,6 +85,9 @@ def reviews(
         pl.col("counted").is_null() & (missing_stock == "hold"),
         pl.Series(source_rows(plan_terms)),
     )
+    (lanes, tree), guessed = tree_of(plan_terms), np.zeros(rows.height, bool)
+    if len(lanes):
+        guessed[lanes] = tree.passed_up(tree.total(1.0 * rows["lead_time_assumed"].to_numpy()[lanes])) > 0
     guesses = {
         "no row in stock": uncounted & ~fixed,
         "its source has no row in stock": uncounted.gather(source) & (source >= 0),
@@ -91,6 +95,7 @@ def reviews(
             (pl.col("required_held") > pl.col("expected_demand") / 2) & ~fixed
         ),
         "no lead time given": pl.col("lead_time_assumed") & ~fixed,
+        "no lead time given for a location that it supplies": pl.lit(pl.Series(guessed)) & ~fixed,
         "no unit cost to count against the budget": pl.col("unit_cost").is_null()
         & (budget is not None)
         & BOUGHT

@@ -12,9 +12,8 @@ from restock.models.inventory.items import Items
 def in_whole_periods(items: Items, least: Floats) -> Items:
     """Production and transfers draw on stock as a period starts, so a delivery later in it serves the next.
 
-    `least` is NaN for the series that feed no others, and otherwise their shortest lead time.
+    `least` is NaN for the series that feed no others, and otherwise their shortest lead time. Works in place.
     """
-    items = items.copy()
     items["lead"] = np.where(np.isnan(least), items["lead"], np.maximum(np.ceil(items["lead"] - 1e-9), least))
     return items
 

@@ -11,20 +11,21 @@ from scipy.special import ndtri
 from restock.models.arrays import Floats, Ints, Keyed, ratio, sum_by
 from restock.models.inventory.items import Items, over, usual_lot
 from restock.models.inventory.lateness import exposure
-from restock.models.network.policies import NetworkPolicy, Stretch, View
-from restock.models.network.simulation import COST, OWED, Rules
+from restock.models.network.policies import NetworkPolicy, Stretch, View, served
+from restock.models.network.simulation import COST, OWED, SHORTAGE, UNMET, Rules
 from restock.models.network.tree import Tree
 
 ROUNDS, RATE, MEMORY = 60, 0.12, 0.7
-FEATURES = 4
+FEATURES = 5
 
 
 def _features(items: Items, drafts: Rules) -> Floats:
-    """(feature, ..., node), in units of the agent's uncertainty: how dear a shortage is, skew, and lot size."""
+    """(feature, ..., node), in units of the agent's uncertainty: how dear a shortage is, skew, lots and targets."""
     sd, under = drafts["sd"], drafts["under"]
     dear = ndtri((under / (under + over(items))).clip(0.01, 0.999)) / 2
     skew, lot = ratio(sd, drafts["centre"], 0).clip(max=2), ratio(drafts["lot"], sd, 0).clip(max=4) / 2
-    return np.asarray(sd * np.stack([np.ones(sd.shape), dear, skew, lot]))
+    target = np.broadcast_to(~np.isnan(items["service_level"]), sd.shape)
+    return np.asarray(sd * np.stack([np.ones(sd.shape), dear, skew, lot, target]))
 
 
 def rewards(tree: Tree, results: Floats, under: Floats) -> tuple[Floats, Floats]:
@@ -67,14 +68,23 @@ class MultiAgent(NetworkPolicy):
         nudge = np.maximum(0.3 * usual[0], 0.5 * (items["pack"] > 0) * (usual[0] > 0))
         weights, pace, size = np.zeros((3, len(keys), FEATURES))
         self.prices, seen, self.curve = np.ones(tiers), np.zeros((2, tiers)), np.zeros(ROUNDS)
+        targets, dearer = served(tree, items), 1.0
+
+        def play(shift: Floats) -> tuple[Floats, float]:
+            results = past.simulate(drafts, shift)
+            missed = 0.0
+            if targets.any():
+                results[COST] += (dearer - 1) * targets * results[SHORTAGE]
+                missed = past.misses(results)[:, targets].sum() / (results[UNMET][:, targets].sum() + 1)
+            return np.array(rewards(tree, results, drafts["under"])), missed
+
         for turn in range(ROUNDS):
             shift, slopes = np.einsum("nf,ftn->tn", weights[own], features), np.zeros(len(tree))
             for tier in range(tiers):
                 trying = random.choice((-1.0, 1.0), len(tree)) * (tree.height == tier) * nudge
-                high, low = (
-                    np.array(rewards(tree, past.simulate(drafts, shift + sign * trying), drafts["under"]))
-                    for sign in (1, -1)
-                )
+                (high, few), (low, many) = play(shift + trying), play(shift - trying)
+                # Agents with a service level pay more for a shortage while it is missed, and less while it is beaten.
+                dearer = np.clip(dearer * np.exp(0.1 * max(few + many, -1)), 0.3, 30)
                 local, delay = high - low
                 per_unit = ratio(trying, 2 * trying**2, 0)
                 if self.coordinator and tier:

@@ -62,7 +62,9 @@ class NetworkEnv(ParallelEnv):  # type: ignore[misc]
         variance = mean if variance is None else np.broadcast_to(variance, len(tree))
         self.own = Outlook.steady(mean, variance, items["pack"] > 0)
         total = tree.pooled(self.own)
-        self.items = with_shadow_prices(in_whole_periods(items, np.where(tree.supplies, 1, np.nan)), total)
+        self.items = with_shadow_prices(
+            in_whole_periods(items.copy(), np.where(tree.supplies, 1, np.nan)), total
+        )
         # The actions take the place of the levels, and the rest of the rules is for rationing.
         self.rules = MultiAgent().draft(View(tree, self.items, self.own, total))[None]
         self.periods, self.delay_weight, self.rate = periods, delay_weight, total.rate

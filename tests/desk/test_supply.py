@@ -1,10 +1,14 @@
 """Bills of materials and networks, on demand so steady that every order can be worked out by hand."""
 
+import shutil
+
 import numpy as np
 import polars as pl
 import pytest
+from projects import build, shop, weekly_demand, write
 from python_calamine import CalamineWorkbook
 
+import restock.gym
 from restock.assets.errors import InputError
 from restock.pipelines.explain import explain
 
@@ -54,6 +58,10 @@ def maker(new_firm):
     firm.add("bom", parent="changing", component="new", quantity=1, from_date=firm.day(7))
     part(firm, "old", 10)
     part(firm, "new", 0, lead_time_days=7)
+    firm.add("bom", parent="unsold", component="retired", quantity=5)
+    firm.add("open_orders", item="unsold", quantity=7, due_date=firm.day(21))
+    part(firm, "unsold", 0)
+    part(firm, "heir", 0, replaces="retired")
     return firm.plan()
 
 
@@ -84,6 +92,7 @@ def test_open_production_needs_what_is_not_yet_issued(maker):
         (maker.day(7), 14),
     ]
     assert ordered(maker, "issued") == 16
+    assert ordered(maker, "heir") == 35  # for a parent that never sold, in place of a replaced component
 
 
 def test_overrides_holds_and_dates_of_a_parent_reach_its_components(maker):
@@ -154,6 +163,8 @@ def chain(new_firm):
     stocked("uncounted", {"North": 0, "DC": None})
     stocked("glut", {"North": 10, "South": 900, "DC": 20})
     stocked("direct", {"North": 20})
+    firm.add("network", location="North", source="DC", item="slow")
+    stocked("slow", {"North": 0, "DC": 0})
     return firm.plan()
 
 
@@ -183,6 +194,7 @@ def test_transfers_are_rationed_within_the_sources_free_stock(chain):
     packed = sent(chain, "packed")
     assert (packed["North"], packed["South"]) == (12, 6)
     assert sent(chain, "promised")["North"] == 4 and "South" not in sent(chain, "promised")
+    assert "no lead time given for a location" in chain.line("slow", "DC")["hold_reason"]
     assert "its source has no row in stock" in chain.line("uncounted", "North")["hold_reason"]
 
 
@@ -201,6 +213,30 @@ def test_a_sources_projected_demand_is_its_childrens_orders(chain):
         4,
         0,
     ]
+
+
+def test_a_projects_network_is_an_environment(chain):
+    env = restock.gym.parallel_env(**restock.gym.network_from_project(chain.root, "deep"))
+    assert {name: seen[-1] for name, seen in env.reset(seed=0)[0].items()} == {"DC": 10, "Far": 10, "Hub": 10}
+
+
+def test_a_new_week_trains_no_network_policy_and_gives_a_clean_runs_tables(tmp_path):
+    def sales(weeks):
+        return pl.concat(weekly_demand(weeks).with_columns(location=pl.lit(store)) for store in "AB")
+
+    network = {"location": ["A", "B"], "source": "DC", "lead_time_days": 3}
+    stock = {"item": "002", "location": ["A", "B", "DC"], "on_hand": 30}
+    bom = {"parent": ["002"], "component": "001", "quantity": 2}
+    kept = shop(tmp_path / "kept", demand=sales(81), network=network, stock=stock, bom=bom)
+    assert "network_contest" in build(kept, asset="orders").built
+    again = build(write(kept, demand=sales(82)), asset="orders")
+    assert "network_contest" not in again.built
+    clean = build(
+        shutil.copytree(kept, tmp_path / "clean", ignore=shutil.ignore_patterns(".restock")), asset="orders"
+    )
+    assert all(
+        again.load(name).equals(clean.load(name)) for name in ("decisions", "requirements", "network_scores")
+    )
 
 
 @pytest.mark.parametrize("policy", ["echelon_base_stock", "multi_agent"])
