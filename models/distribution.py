@@ -30,12 +30,12 @@ def tabulate(mean: float, variance: float, whole: bool, out: Floats) -> None:
         odds = max(variance / mean - 1, 1e-6)  # near 0 this is Poisson
         size, tail = mean / odds, odds / (1 + odds)
         chance = below = math.exp(-size * math.log1p(odds))
-        units = 0
-        for k in range(POINTS):
-            while below < CHANCES[k]:
-                chance *= tail * (size + units) / (units + 1)
-                below, units = below + chance, units + 1
-            out[k] = units
+        units = filled = 0
+        while filled < POINTS:
+            reached = min(int(below * POINTS + 0.5), POINTS)  # how many of `CHANCES` are at most `below`
+            out[filled:reached] = units
+            chance *= tail * (size + units) / (units + 1)
+            below, units, filled = below + chance, units + 1, reached
     else:
         at = min(max((2 * math.log(mean / sd) - LOG_SHAPE_FROM) / LOG_SHAPE_STEP, 0.0), SHAPES - 1.001)
         low, high, share = STANDARD_GAMMA[int(at)], STANDARD_GAMMA[int(at) + 1], at - int(at)
@@ -91,5 +91,5 @@ def fill_paths(mean: Floats, noise: Floats, drift: Floats, whole: bool, order: I
         tabulate(float(mean[t]), variance, whole, table)
         loading = drift[t] / math.sqrt(variance) if variance > 0 else 0.0
         taken = order[min(int(loading * LOADINGS + 0.5), LOADINGS - 1), step]
-        for k in range(POINTS):
+        for k in range(paths.shape[1]):
             paths[step, k] = table[taken[k]]
