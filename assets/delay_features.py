@@ -112,7 +112,6 @@ def orders_of(
         "supplier",
         "item",
         "location",
-        col("due").dt.month().cast(pl.String).alias("month"),
         col("due").dt.weekday().cast(pl.String).alias("weekday"),
         *(name for name, use in used if use != NUMBER),
     )

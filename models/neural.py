@@ -61,9 +61,17 @@ class Layers:
 
 
 def descend(
-    variables: list[Any], loss: Callable[..., Tensor], steps: int, rate: float, decay: float = 0.0
+    variables: list[Any],
+    loss: Callable[..., Tensor],
+    steps: int,
+    rate: float,
+    decay: float = 0.0,
+    xla: bool = True,
 ) -> Any:
-    """A compiled AdamW step on `loss(*batch)`, whose rate warms up and then falls to nothing over `steps`."""
+    """A compiled AdamW step on `loss(*batch)`, whose rate warms up and then falls to nothing over `steps`.
+
+    XLA takes seconds to compile it, which a few hundred steps do not repay.
+    """
     warm = max(steps // 20, 1)
     schedule = keras.optimizers.schedules.CosineDecay(rate / 10, steps - warm, 0.01, "rate", rate, warm)
     optimizer = keras.optimizers.AdamW(schedule, weight_decay=decay, global_clipnorm=1.0)
@@ -75,4 +83,4 @@ def descend(
         optimizer.apply(tape.gradient(value, [v.value for v in variables]), variables)
         return value
 
-    return compiled(step)
+    return compiled(step) if xla else tf.function(step, autograph=False)

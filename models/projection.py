@@ -95,7 +95,7 @@ def project(
 
 def usable(now: Situation) -> Floats:
     """(lane, path): how many units of today's order would be used before the next order can arrive."""
-    until, now = span(now.items) + mean_delay(now.items).clip(0), replace(now, items=punctual(now.items))
+    until, now = span(now.items) + mean_delay(now.items), replace(now, items=punctual(now.items))
     nothing, plenty = (
         project(now, np.full(len(now.items), units), Ordering.never(now.items), until).missed
         for units in (0.0, 1e12)

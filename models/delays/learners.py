@@ -11,7 +11,7 @@ from restock.models.arrays import Floats
 from restock.models.delays.orders import Inputs
 from restock.models.jit import CORES
 
-BAGS = 2
+BAGS, FEWEST_TREES = 2, 80
 
 
 class PastRate:
@@ -46,7 +46,7 @@ class Logistic:
 
 
 class Boosting:
-    """A bag of models on all the orders, with as many trees as did best on a fifth that was held out."""
+    """A bag of models on all the orders, with as many trees as did best on the latest fifth when it was held out."""
 
     @staticmethod
     def _table(inputs: Inputs) -> Floats:
@@ -75,13 +75,13 @@ class Boosting:
                 table[rows], orders.late[rows], weight=orders.weight[rows], categorical_feature=few
             )
 
-        held, rounds = orders.order % 5 == 0, 50
+        held, rounds = np.arange(len(table)) >= 0.8 * len(table), FEWEST_TREES
         if 0 < orders.late[held].sum() < orders.late.sum():
             stop = lightgbm.early_stopping(30, verbose=False)
             trial = lightgbm.train(
                 settings | {"seed": seed}, part(~held), 1000, [part(held)], callbacks=[stop]
             )
-            rounds = int(trial.best_iteration * 1.1)
+            rounds = max(int(trial.best_iteration * 1.1), rounds)
         self.trees = [
             lightgbm.train(
                 settings | {"seed": (seed + bag) % 2**31}, part(slice(None)), rounds

@@ -9,7 +9,9 @@ from restock.models.arrays import Array, Floats
 from restock.models.delays.orders import Inputs
 from restock.models.neural import Layers, Tensor, descend, keras, tf
 
-EMBEDDING = 8
+EMBEDDING, EPOCHS = 8, 10
+PRIOR = 4
+"""The penalty on squared weights, which the orders outweigh as they grow in number."""
 
 
 def _arrays(inputs: Inputs) -> list[Array]:
@@ -34,19 +36,20 @@ class Atcn:
     def fit(self, inputs: Inputs, seed: int) -> Self:
         orders, network, random = inputs.orders, self._network(inputs, seed), np.random.default_rng(seed)
         self.usual = float(logit(orders.late.mean()))
-        # More lines bear more passes before the network learns them by heart.
-        epochs, batch = (
-            int(np.clip(np.sqrt(len(orders)) / 22, 3, 12)),
-            int(np.clip(len(orders) // 32, 32, 512)),
+        batch = int(np.clip(len(orders) // 64, 128, 512))
+        steps = max(EPOCHS * len(orders) // batch, 150)
+        turns = np.concatenate(
+            [random.permutation(len(orders)) for _ in range(steps * batch // len(orders) + 1)]
         )
-        turns = np.concatenate([random.permutation(len(orders)) for _ in range(epochs)])
-        batches = turns[: len(turns) // batch * batch].reshape(-1, batch)
+        batches = turns[: steps * batch].reshape(steps, batch)
+        matrices = [each for each in network.trainable_variables if len(each.shape) == 2]
+        pull = PRIOR / len(np.unique(orders.order))
 
         def loss(late: Tensor, weight: Tensor, *given: Tensor) -> Tensor:
             misses = tf.nn.sigmoid_cross_entropy_with_logits(late, network(list(given)) + self.usual)
-            return tf.reduce_mean(weight * misses)
+            return tf.reduce_mean(weight * misses) + pull * tf.add_n([tf.reduce_sum(m * m) for m in matrices])
 
-        update = descend(network.trainable_variables, loss, len(batches), 1e-2, 0.3)
+        update = descend(network.trainable_variables, loss, steps, 1e-2, 0.3, xla=steps > 700)
         arrays = [orders.late.astype(np.float32), orders.weight.astype(np.float32), *_arrays(inputs)]
         for rows in batches:
             update(*(each[rows] for each in arrays))

@@ -33,7 +33,8 @@ def punctual(items: Items) -> Items:
 
 
 def mean_delay(items: Items) -> Floats:
-    return np.asarray(items["delays"] @ DELAY_SHARES)
+    """Or 0, for an item that is early on average."""
+    return np.asarray((items["delays"] @ DELAY_SHARES).clip(0))
 
 
 def draw_leads(items: Items, periods: int, random: np.random.Generator) -> Ints | None:
@@ -69,6 +70,22 @@ def pace(items: Items, rate: Floats, variance: Floats) -> Floats:
 
 
 @kernel
+def _keep_onsets(delays: Floats, review: int) -> None:
+    """A sale is lost once, however long the delay lasts. So keep long delays only as often as a shortage begins."""
+    mean, excess, count = delays.mean(), 0.0, 0
+    for delay in delays:
+        excess, count = excess + max(delay - mean, 0.0), count + (delay > mean)
+    share, owed, before, usual = min(review * count / excess, 1.0), 0.5, mean, mean
+    for k, delay in enumerate(delays):
+        if delay <= mean:
+            usual = delay
+        else:
+            owed += share * (delay > before + 1e-6)
+            delays[k], owed = (delay, owed - 1) if owed >= 1 else (usual, owed)
+        before = delay
+
+
+@kernel
 def late_demand(item: Any, pace: Floats, whole: bool, out: Floats) -> None:
     """Fill `out` with equally likely values of the demand during an effective delay, in no order."""
     cycle, rate, variance = pace
@@ -81,11 +98,13 @@ def late_demand(item: Any, pace: Floats, whole: bool, out: Floats) -> None:
         while at and arrivals[at - 1] > arrival:
             arrivals[at], at = arrivals[at - 1], at - 1
         arrivals[at] = arrival
-    for k in range(POINTS):
-        delay = arrivals[k] - k * cycle + shift
-        units = delay * rate
-        if delay > 0:
-            units = max(units + math.sqrt(delay * variance) * _NOISE[k], 0.0)
+    # Early orders stand in for late ones, but no supplier is bound to stay early, so they never lower the cover.
+    delays = np.maximum(arrivals - np.arange(POINTS) * cycle + shift, 0.0)
+    # A service level is met through the whole distribution, and not by weighing each shortage.
+    if not item.backorders and np.isnan(item.service_level):
+        _keep_onsets(delays, item.review)
+    for k, delay in enumerate(delays):
+        units = max(delay * rate + math.sqrt(delay * variance) * _NOISE[k], 0.0)
         out[_PLACES[k]] = np.rint(units) if whole else units
 
 
@@ -118,4 +137,4 @@ def pace_of(items: Items, outlook: Outlook) -> Floats:
 def exposure(items: Items, outlook: Outlook) -> tuple[Floats, Floats]:
     """Mean and variance of demand until the order after today's really arrives."""
     (mean, variance), late = outlook.over(span(items)), late_moments(items, pace_of(items, outlook))
-    return (mean + late[0]).clip(0), variance + late[1]
+    return mean + late[0], variance + late[1]

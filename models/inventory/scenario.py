@@ -157,7 +157,7 @@ def _running_start(items: Items, rate: Floats, variance: Floats, whole: Any) -> 
     # The opening orders come when due, so stock stands in for those that would be running late.
     late, doubt = late_moments(items, pace(items, rate, variance))
     cover = rate * (items["review"] + items["lead"] % 1) + np.sqrt(variance * span(items) + doubt) + cycle
-    cover += late.clip(0)
+    cover += late
     keeps = np.where(items["life"] > 0, rate * np.ceil(items["life"] / 2), np.inf)
     on_hand = np.minimum(cover, np.minimum(keeps, items["capacity"])) * (rate > 0)
     state = State.of(items, np.where(whole, np.rint(on_hand), on_hand))
