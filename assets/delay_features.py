@@ -43,9 +43,8 @@ def settled(lines: pl.DataFrame, known_by: date) -> pl.DataFrame:
     known = lines.filter(
         col("bought") & col("late").is_not_null() & (col("settled") < known_by).fill_null(True)
     )
-    return known.sort(col("settled").max().over("order"), "hash", "item", "location", "settled", "late").tail(
-        MOST_LINES
-    )
+    order = (col("settled").max().over("order"), "hash", "item", "location", "settled", "late")
+    return known.sort(order, maintain_order=True).tail(MOST_LINES)
 
 
 def _records(lines: pl.DataFrame, everything: pl.DataFrame) -> tuple[pl.DataFrame, Floats]:

@@ -136,7 +136,7 @@ def _by_series(
         .then(pl.lit("the supplier's deliveries"))
         .when(col("supplier_deliveries") >= FEWEST_DELIVERIES)
         .then(pl.lit("the stated lead time: no delivery was late"))
-        .otherwise(pl.lit("the stated lead time: too few dated deliveries")),
+        .otherwise(pl.lit("the stated lead time: too few dated deliveries from the supplier")),
     )
 
 

@@ -139,8 +139,10 @@ def incoming(
         lower_bound=plan_date + pl.duration(days=pl.col("overdue").cast(pl.Int64))
     )
     return (
-        orders.with_columns(planned_date=pl.min_horizontal(likely, "planned_date"))
-        .with_columns(expected_date="planned_date")
+        orders.with_columns(
+            expected_date=pl.coalesce(likely, "planned_date"),
+            planned_date=pl.min_horizontal(likely, "planned_date"),
+        )
         .drop("item")
         .join(numbered(item_terms), on="row", maintain_order="left")
         .select(

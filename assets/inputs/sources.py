@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,7 @@ from typing import IO
 from python_calamine import CalamineError, CellError
 
 from restock.assets.errors import InputError
+from restock.assets.folder import NOT_DATA
 from restock.assets.inputs import workbooks
 from restock.assets.inputs.limits import within
 from restock.assets.inputs.numbers import EXACT
@@ -24,10 +24,6 @@ from restock.assets.inputs.settings import FileSettings, InputSettings, matches
 
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", "")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
-_NOT_DATA = re.compile(
-    r"(^|/)(\.(?!\.?/)|~\$|__macosx/|(readme|licen[cs]e|notes?)(\.\w+)?$|(thumbs\.db|desktop\.ini|_success)$)|\.md$",
-    re.IGNORECASE,
-)
 _SPLIT = "Split it, or export less."
 
 
@@ -84,7 +80,7 @@ class Finder:
     def _walk(self, name: str, path: Path) -> Iterator[Source]:
         try:
             if path.is_dir():
-                for child in sorted(path.iterdir()) if not _NOT_DATA.search(name) else ():
+                for child in sorted(path.iterdir()) if not NOT_DATA.search(name) else ():
                     yield from self._walk(f"{name}/{child.name}", child)
             elif self._wanted(name):
                 yield from self._open(name, path, PurePosixPath(name.lower()), 0)
@@ -94,7 +90,7 @@ class Finder:
     def _wanted(self, name: str) -> bool:
         self._seen.append(name)
         within("inputs", "files", len(self._seen), "Join small files together.")
-        if _NOT_DATA.search(name):
+        if NOT_DATA.search(name):
             return False
         # Other sections may name what an archive or workbook holds.
         if self.settings.of(name).table == "ignore" and not self._named_within(name):

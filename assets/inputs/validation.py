@@ -124,6 +124,11 @@ def _deliveries(part: Part) -> None:
     part.reject("received_date < order_date", "received before it was ordered", "received_date")
 
 
+def _bom(part: Part) -> None:
+    part.ignore("parent IS NULL AND component NOTNULL", "an end item, with no parent")
+    _declared(part)
+
+
 def _prices(part: Part) -> None:
     part.ignore("price IS NULL", "price is blank")
     _declared(part)
@@ -136,5 +141,6 @@ _RULES = {
     "open_orders": _orders,
     "customer_orders": _orders,
     "deliveries": _deliveries,
+    "bom": _bom,
     "prices": _prices,
 }

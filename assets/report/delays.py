@@ -27,7 +27,7 @@ HEADINGS = {
     },
     "supplier_scorecard": {
         "supplier": "Supplier",
-        "deliveries": "Deliveries|whole",
+        "deliveries": "Lines delivered|whole",
         "late": "Late|percent",
         "late_last_year": "Late, last year|percent",
         "days_late": "Days late, when late|whole",

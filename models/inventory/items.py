@@ -17,6 +17,7 @@ GIVEN: dict[str, Any] = {
     "lead": 0.0,
     "delays": np.zeros(len(DELAY_SHARES), np.float32),  # added to the lead time, in rising order
     "review": 1,
+    "least_lead": np.nan,  # for a series that feeds others, whose lead time counts in whole periods
     "holding": np.nan,  # per period
     "shortage": 0.0,  # on top of the lost margin; for a backorder, per period of waiting
     "service_level": np.nan,
@@ -31,6 +32,8 @@ GIVEN: dict[str, Any] = {
     "waste_cost": 0.0,
     "backorders": False,
     "newest_first": False,
+    # numpy leaves a copy's unnamed bytes random, and equal items must give equal files.
+    "padding": np.zeros(6, np.uint8),
     "current_min": np.nan,
     "current_max": np.nan,
 }

@@ -194,3 +194,23 @@ def test_settings_and_schemas_import_nothing_heavy():
         "import sys, restock.assets.inputs.settings; print({'duckdb', 'polars', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_delivery_is_received_after_its_order_and_before_the_as_of_date(project):
+    rows = "A,1,2024-01-05,2024-01-05\n" * 60 + "A,1,2024-01-09,2024-01-08\nA,1,2024-01-09,2024-02-05\n"
+    project.sales().write("deliveries.csv", f"item,quantity,order_date,received_date\n{rows}")
+    assert project.load(as_of=date(2024, 2, 5)).table("deliveries").height == 60
+    assert project.rows("rejected_rows") == [
+        ("deliveries.csv", 62, "received before it was ordered: 2024-01-08")
+    ]
+
+
+def test_components_and_warehouses_need_no_demand_but_what_they_serve_does(project):
+    project.write("demand.csv", "date,item,location,quantity\n2024-01-01,KIT,Shop,1\n2024-01-02,KIT,Shop,1\n")
+    project.write("bom.csv", "parent,component,quantity\n,KIT,1\nKIT,SET,2\nSET,BOLT,4\nkit,BOLT,1\n")
+    project.write("network.csv", "location,source\nShop,Main depot\nMain depot,\nKiosk,Main depot\n")
+    project.write("stock.csv", "item,location,on_hand\nKIT,Shop,1\nBOLT,Main depot,5\n").load()
+    assert project.table("input_notes").rows() == [
+        ("bom.csv", "These item codes match none in the demand: kit (near KIT)."),
+        ("network.csv", "These location codes match none in the demand: Kiosk."),
+    ]
