@@ -27,8 +27,7 @@ READS = (*AS_THEY_ARE, *KNOWN.values(), "decisions", "forecasts", "timeline", "s
 
 def purchases(orders: pl.DataFrame) -> pl.DataFrame:
     """The lines that go to suppliers."""
-    ready = orders.filter(pl.col("hold_reason").is_null())
-    return ready.filter(route="buy") if "route" in ready.columns else ready
+    return orders.filter(pl.col("hold_reason").is_null(), route="buy")
 
 
 def record(project: Path, stage: Path, given: Mapping[str, Any]) -> None:

@@ -140,19 +140,17 @@ def _accuracy(scored: pl.DataFrame) -> pl.DataFrame:
 
 
 def _drift(scored: pl.DataFrame) -> pl.DataFrame:
-    error = pl.col("actual") - pl.col("mean")
-    # The most cautious of three variances: as seen, as the 90% range claimed, and a count's least.
-    variance = pl.max_horizontal(
-        error.var() * pl.len(),
-        (((pl.col("q95") - pl.col("q05")) / 3.29) ** 2).sum(),
-        (pl.col("mean") * pl.col("whole")).sum(),
-        1e-6,
+    """Each error counts in the spread that was forecast for it, and is capped, so that one bulk order is no drift."""
+    # A rare seller's 90% range can be nothing, and a count varies at least as a Poisson does.
+    spread = pl.max_horizontal(
+        (pl.col("q95") - pl.col("q05")) / 3.29, (pl.col("mean") * pl.col("whole")).sqrt(), 1e-6
     )
+    error = ((pl.col("actual") - pl.col("mean")) / spread).clip(-DRIFT_SIGMAS, DRIFT_SIGMAS)
     sums = scored.group_by("row").agg(
         periods=pl.len(),
         actual=pl.sum("actual"),
         forecast=pl.sum("mean"),
-        sigmas=error.sum() / variance.sqrt(),
+        sigmas=error.sum() / pl.len().sqrt(),
     )
     return sums.filter(
         pl.col("periods") >= DRIFT_PERIODS,
@@ -163,7 +161,7 @@ def _drift(scored: pl.DataFrame) -> pl.DataFrame:
 
 def _gaps(supply: pl.Expr, whose: str) -> dict[str, pl.Expr]:
     gap = supply - pl.col("actual")
-    return {f"{whose}_under": (-gap).clip(0).sum(), f"{whose}_over": gap.clip(0).sum()}
+    return {f"{whose}_under": gap.clip(upper_bound=0).sum().abs(), f"{whose}_over": gap.clip(0).sum()}
 
 
 def _forecast_overrides(scored: pl.DataFrame) -> pl.DataFrame:

@@ -73,6 +73,8 @@ def plan_notes(
     suppliers: pl.DataFrame,
     item_terms: pl.DataFrame,
     lead_times: pl.DataFrame,
+    bom: pl.DataFrame,
+    network: pl.DataFrame,
     stale_data: bool,
     backdated: bool,
     stock_known: bool,
@@ -90,6 +92,10 @@ def plan_notes(
         f"The data is old: this plan is for {given['plan_date']}.": stale_data,
         "Deliveries are too few, or none was late, so the stated lead times stand.": lead_times.height > 0
         and not lead_times["q50"].count(),
+        "No item in the demand is a parent in bom, so bom is not used.": bom.height > 0
+        and not item_terms["item"].is_in(bom["parent"].implode()).any(),
+        "No location in the demand is in network, so network is not used.": network.height > 0
+        and not item_terms["location"].is_in(network["location"].implode()).any(),
         f"This plan is a what-if: {what_if}.": what_if != WhatIf(),
     }
     lines = overrides.with_row_index("line")

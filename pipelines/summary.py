@@ -16,9 +16,7 @@ def summary(builder: Builder) -> str:
     if (unpriced := bought["value"].null_count()) < bought.height:
         line += f" worth {bought['value'].sum():,.2f}" + f" ({unpriced:,} have no unit cost)" * bool(unpriced)
     for route, words in OTHER_ROUTES.items():
-        if "route" in orders.columns and (
-            count := orders.filter(pl.col("hold_reason").is_null(), route=route).height
-        ):
+        if count := orders.filter(pl.col("hold_reason").is_null(), route=route).height:
             line += f", {count:,} {words}"
     lines = [f"{line}."] + [
         f"{count:,} more are held: {why}."

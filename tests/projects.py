@@ -10,16 +10,18 @@ import polars as pl
 
 from restock.assets.database import connect
 from restock.assets.inputs.sql import literal
-from restock.pipelines.graph import MAKER
+from restock.pipelines.checks import Terms
 from restock.pipelines.project import open_project
+from restock.pipelines.work import work
 
 QUICK = '[forecast]\nmodels = ["ses", "croston"]\n[policy]\npolicies = ["base_stock", "lookahead"]\n'
+QUICKEST = '[forecast]\nmodels = ["ses"]\n[policy]\npolicies = ["base_stock"]\n'
 MONDAY = date(2024, 1, 1)
 
 
-def weekly_demand(weeks=80, rates=(3, 12, 40)):
+def weekly_demand(weeks=80, rates=(3, 12, 40), first=MONDAY):
     return pl.DataFrame(
-        {"date": MONDAY + timedelta(weeks=week), "item": f"00{k}", "quantity": int(units)}
+        {"date": first + timedelta(weeks=week), "item": f"00{k}", "quantity": int(units)}
         for k, rate in enumerate(rates)
         for week, units in enumerate(np.random.default_rng(k).poisson(rate, weeks))
     )
@@ -46,19 +48,28 @@ def shop(project, settings=QUICK, **tables):
     return write(project, settings, **{name: t for name, t in (usual | tables).items() if t is not None})
 
 
-def build(project, *overrides, asset="outputs"):
+def build(project, *overrides, asset="outputs", as_of=None, accept=False):
     """In this process and without Dagster's bookkeeping, which the command-line tests cover."""
-    builder = open_project(project, overrides)
-    builder.ensure(MAKER[asset])
+    builder = open_project(project, overrides, as_of)
+    with builder.locked(print):
+        list(work(builder, [asset], Terms(accept=accept)))
     return builder
 
 
-def restock(*arguments):
-    command = [Path(sys.executable).with_name("restock"), *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+def command(*arguments):
+    return [Path(sys.executable).with_name("restock"), *map(str, arguments)]
 
 
-def warehouse(project):
+def restock(*arguments, **options):
+    return subprocess.run(command(*arguments), capture_output=True, text=True, check=False, **options)
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def warehouse(project, folder="outputs"):
     with connect() as db:
-        db.execute(f"ATTACH {literal(str(project / 'outputs' / 'warehouse.duckdb'))} AS w (READ_ONLY); USE w")
+        db.execute(f"ATTACH {literal(str(project / folder / 'warehouse.duckdb'))} AS w (READ_ONLY); USE w")
         return {name: db.table(name).pl() for (name,) in db.sql("SHOW TABLES").fetchall()}

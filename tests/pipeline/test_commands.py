@@ -1,11 +1,13 @@
 """The commands, as a user runs them."""
 
+import subprocess
+import sys
 from datetime import date
 
 import numpy as np
 import polars as pl
 import pytest
-from projects import QUICK, restock, shop, warehouse, weekly_demand, write
+from projects import QUICK, contents, restock, shop, warehouse, weekly_demand, write
 
 from restock.models.forecasters import NAMES
 from restock.models.policies import POLICIES
@@ -81,16 +83,13 @@ def planned(tmp_path_factory):
     ],
 )
 def test_bad_input_exits_2_with_its_cause_and_keeps_the_last_outputs(planned, file, text, words):
-    def outputs():
-        return {path: path.read_bytes() for path in (planned / "outputs").rglob("*") if path.is_file()}
-
-    before, good = outputs(), (planned / file).read_bytes()
+    before, good = contents(planned / "outputs"), (planned / file).read_bytes()
     (planned / file).write_text(text)
     result = restock("run", planned)
     (planned / file).write_bytes(good)
     assert result.returncode == 2 and "Traceback" not in result.stderr
     assert all(word in result.stderr for word in words), result.stderr
-    assert outputs() == before
+    assert contents(planned / "outputs") == before
 
 
 def test_select_builds_only_what_the_table_needs(tmp_path):
@@ -109,6 +108,29 @@ def test_a_past_plan_leaves_todays_alone(planned):
     built(restock("run", planned, "--as-of", "2025-01-06"))
     assert (planned / "outputs" / "orders.csv").read_bytes() == before
     assert pl.read_csv(planned / "outputs" / "as-of" / "2025-01-06" / "orders.csv", glob=False).is_empty()
+
+
+def test_a_run_says_what_it_rebuilds_and_why_and_a_dry_run_publishes_nothing(planned):
+    built(restock("run", planned))
+    before = contents(planned / "outputs")
+    write(planned, stock={"item": ["000", "001", "002"], "on_hand": 9})
+    (planned / "inputs" / "~$stock.xlsx").write_text("Excel's lock file")
+    said = restock("run", planned, "--dry-run", "--set", "budget=500").stdout
+    assert "Changed: inputs/stock.csv, setting budget (None to 500.0)." in said
+    assert "known: stock changed" in said and "  inputs:" not in said
+    assert contents(planned / "outputs") == before
+    result = restock("run", planned)
+    assert (
+        "Changed: inputs/stock.csv." in result.stderr
+        and "Building orders: decisions changed" in result.stderr
+    )
+    assert not built(result) & {"panels", "contest", "today"}
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, restock.pipelines.cli; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"numpy", "polars", "duckdb", "dagster", "pydantic"} & set(loaded.split())
 
 
 def test_init_then_demand_alone_gives_levels_and_no_orders(tmp_path):
