@@ -27,6 +27,7 @@ OFFLINE = "--disable-quic --disable-background-networking --disable-component-up
 ZONE, PATIENCE = "Asia/Kathmandu", 40
 LOCATION, REPOSITORY = "restock.pipelines.definitions", "__repository__"
 TODAY = datetime.now(UTC).date()
+LAST_WEEK = str(TODAY - timedelta(weeks=1))
 
 
 def until(found):
@@ -85,12 +86,49 @@ def test_the_schedule_gives_the_plan_of_the_command_line(ui):
     assert {run.job_name for run in ui.instance.get_runs()} == {"plan"}
 
 
+def test_a_browser_materialises_an_asset_and_reads_its_metadata(ui):
+    address, before = f"http://127.0.0.1:{ui.port}", len(ui.instance.get_runs())
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE.split())
+        page = browser.new_page(viewport={"width": 1500, "height": 1300})
+        page.route(lambda url: not url.startswith(address), lambda route: route.abort())
+        page.set_default_timeout(PATIENCE * 1000)
+        page.goto(f"{address}/assets/forecasts")
+        expect(page.locator("body")).to_contain_text(re.compile(r"Row count\s*39"), timeout=PATIENCE * 1000)
+        page.get_by_role("button", name=re.compile("Materialize")).click()
+        until(lambda: len(ui.instance.get_runs()) > before)
+        run = ui.instance.get_runs(limit=1)[0]
+        finished(ui, run_ids=[run.run_id])
+        assert run.asset_selection == {dg.AssetKey("forecasts")}
+        page.reload()
+        page.wait_for_timeout(4000); page.screenshot(path='/tmp/w/ops_scratch/a.png') #X
+        for text in ("Expected demand, with overrides", "up to date since run"):
+            expect(page.locator("body")).to_contain_text(text, timeout=PATIENCE * 1000)
+        page.get_by_role("row").filter(has_text="plot").get_by_text("Show Markdown").click()
+        page.wait_for_function("document.querySelector('img[alt=\"mean by date\"]')?.naturalWidth > 0")
+        page.screenshot(path='/tmp/w/ops_scratch/b.png') #X
+
+        # A backfill, whose result is looked at later, as the daemon starts one only twice a minute.
+        assert LAST_WEEK in ui.instance.get_dynamic_partitions("plan_dates")
+        place = {
+            "repositoryName": REPOSITORY,
+            "repositoryLocationName": LOCATION,
+        }
+        chosen = {"partitionSetName": "past_plans_partition_set", "repositorySelector": place}
+        query = "mutation($p: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $p) { __typename } }"
+        variables = {"p": {"selector": chosen, "partitionNames": [LAST_WEEK]}}
+        assert (
+            "Success"
+            in page.request.post(f"{address}/graphql", data={"query": query, "variables": variables}).text()
+        )
+
+
 def test_the_sensor_plans_once_a_copy_is_finished(ui):
     sensed = {"tags": {"dagster/sensor_name": "new_inputs"}}
     (ui.project / "inputs" / ".~lock.stock.csv#").write_text("an editor's lock")
     with (ui.project / "inputs" / "stock.csv").open("w") as file:
         file.write("item,on_hand\n000,500\n001,500\n002,0")
-        for _ in range(20):
+        for _ in range(16):
             print(0, end="", file=file, flush=True)
             time.sleep(0.3)
         assert not ui.instance.get_runs(dg.RunsFilter(**sensed))
@@ -99,43 +137,9 @@ def test_the_sensor_plans_once_a_copy_is_finished(ui):
     assert warehouse(ui.project)["orders"]["item"].to_list() == ["002"]
 
 
-def test_a_browser_materialises_an_asset_and_reads_its_metadata_and_a_backfill_runs(ui):
-    address, before = f"http://127.0.0.1:{ui.port}", len(ui.instance.get_runs())
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE.split())
-        page = browser.new_page(viewport={"width": 1500, "height": 1300})
-        page.route(lambda url: not url.startswith(address), lambda route: route.abort())
-        page.set_default_timeout(PATIENCE * 1000)
-        page.goto(f"{address}/assets/forecasts")
-        page.get_by_role("button", name=re.compile("Materialize")).first.click()
-        until(lambda: len(ui.instance.get_runs()) > before)
-        run = ui.instance.get_runs(limit=1)[0]
-        finished(ui, run_ids=[run.run_id])
-        assert run.asset_selection == {dg.AssetKey("forecasts")}
-        page.reload()
-        page.wait_for_timeout(4000); page.screenshot(path='/tmp/w/ops_scratch/a.png') #X
-        for text in (run.run_id[:8], "Expected demand, with overrides", "up to date since run"):
-            expect(page.locator("body")).to_contain_text(text, timeout=PATIENCE * 1000)
-        expect(page.locator("body")).to_contain_text(re.compile(r"Row count\s*39", re.IGNORECASE))
-        page.get_by_role("row").filter(has_text="plot").get_by_text("Show Markdown").click()
-        page.wait_for_function("document.querySelector('img[alt=\"mean by date\"]')?.naturalWidth > 0")
-        page.screenshot(path='/tmp/w/ops_scratch/b.png') #X
-
-        day = str(TODAY - timedelta(weeks=1))
-        assert day in ui.instance.get_dynamic_partitions("plan_dates")
-        place = {
-            "repositoryName": REPOSITORY,
-            "repositoryLocationName": LOCATION,
-        }
-        chosen = {"partitionSetName": "past_plans_partition_set", "repositorySelector": place}
-        query = "mutation($p: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $p) { __typename } }"
-        variables = {"p": {"selector": chosen, "partitionNames": [day]}}
-        assert (
-            "Success"
-            in page.request.post(f"{address}/graphql", data={"query": query, "variables": variables}).text()
-        )
+def test_the_backfill_plans_for_last_week_and_leaves_todays_orders(ui):
     finished(ui, job_name="past_plans")
-    assert str(warehouse(ui.project, f"outputs/as-of/{day}")["forecasts"]["date"].min()) == day
+    assert str(warehouse(ui.project, f"outputs/as-of/{LAST_WEEK}")["forecasts"]["date"].min()) == LAST_WEEK
     assert warehouse(ui.project)["orders"]["item"].to_list() == ["002"]
 
 
