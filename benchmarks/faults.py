@@ -71,7 +71,7 @@ def marks(project: Path) -> set[float]:
     page = (outputs / "report.html").read_text()
     assert page.rstrip().endswith("</html>")
     shown = json.loads(re.search(r'id="report-data"[^>]*>(.*?)</script>', page)[1])["grids"]["orders"]
-    sheet = CalamineWorkbook.from_path(outputs / "orders.xlsx").get_sheet_by_index(1).to_python()
+    sheet = CalamineWorkbook.from_path(outputs / "orders.xlsx", load_merged_cells=False).get_sheet_by_index(1).to_python()
     heads = next(row for row in sheet if "Quantity" in row)
     frames = [warehouse(project)["orders"], pl.read_csv(outputs / "orders.csv"), kept["orders"]]
     frames.append(pl.DataFrame(shown["rows"], [column["key"] for column in shown["columns"]], orient="row"))
