@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,9 @@ LOG = "warehouse.duckdb.wal"
 """Left by a program that crashed while writing to a warehouse. It makes any later one unopenable."""
 
 
-def folder_of(project: Path, timeline: pl.DataFrame) -> Path:
-    """A plan for a past date never replaces today's."""
-    past = timeline["backdated"].item()
-    return project / "outputs" / (f"as-of/{timeline['plan_date'].item()}" if past else "")
+def folder_of(project: Path, as_of: date | None) -> Path:
+    """A plan as of a date never replaces today's."""
+    return project / "outputs" / (f"as-of/{as_of}" if as_of else "")
 
 
 @contextmanager
@@ -125,10 +125,11 @@ def outputs(
     report: str,
     plan_notes: list[str],
     trial: bool,
+    as_of: date | None,
 ) -> Written:
     """The warehouse, the report, the order files, the Odoo import, and this plan's entry in history/."""
     timeline, orders, reorder_levels = given["timeline"], given["orders"], given["reorder_levels"]
-    folder = folder_of(project, timeline)
+    folder = folder_of(project, as_of)
     with publishing(folder) as stage, ThreadPoolExecutor(1) as other:
         loading = other.submit(write_warehouse, stage, published, lineage)
         sheet = orders.with_columns(note=pl.lit(" ".join(plan_notes) or None, pl.String))
@@ -136,7 +137,7 @@ def outputs(
         exports.write_workbook(orders, plan_notes, timeline["plan_date"].item(), stage / "orders.xlsx")
         exports.write_csv(exports.odoo_rules(reorder_levels, item_terms), stage / "odoo_reordering_rules.csv")
         (stage / "report.html").write_text(report, "utf-8")
-        if not (trial or timeline["backdated"].item()):
+        if not (trial or as_of):
             earlier.record(project, stage, given)
         loading.result()
         files = [folder / path.relative_to(stage) for path in stage.rglob("*") if path.is_file()]

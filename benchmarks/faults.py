@@ -59,7 +59,9 @@ def warehouse(project: Path) -> dict[str, pl.DataFrame]:
 
 
 def history(project: Path) -> dict[Path, bytes]:
-    return {path: path.read_bytes() for path in sorted(project.glob("outputs/history/*/*/*")) if path.exists()}
+    return {
+        path: path.read_bytes() for path in sorted(project.glob("outputs/history/*/*/*")) if path.exists()
+    }
 
 
 def marks(project: Path) -> set[float]:
@@ -67,11 +69,18 @@ def marks(project: Path) -> set[float]:
     outputs = project / "outputs"
     plans = [path.parent for path in history(project) if path.name == "plan.json"]
     plan = max(plans, key=lambda folder: (folder.parent.name, int(folder.name)))
-    kept = {n: pl.read_parquet(plan / f"{n}.parquet") for n in json.loads((plan / "plan.json").read_text())["tables"]}
+    kept = {
+        n: pl.read_parquet(plan / f"{n}.parquet")
+        for n in json.loads((plan / "plan.json").read_text())["tables"]
+    }
     page = (outputs / "report.html").read_text()
     assert page.rstrip().endswith("</html>")
     shown = json.loads(re.search(r'id="report-data"[^>]*>(.*?)</script>', page)[1])["grids"]["orders"]
-    sheet = CalamineWorkbook.from_path(outputs / "orders.xlsx", load_merged_cells=False).get_sheet_by_index(1).to_python()
+    sheet = (
+        CalamineWorkbook.from_path(outputs / "orders.xlsx", load_merged_cells=False)
+        .get_sheet_by_index(1)
+        .to_python()
+    )
     heads = next(row for row in sheet if "Quantity" in row)
     frames = [warehouse(project)["orders"], pl.read_csv(outputs / "orders.csv"), kept["orders"]]
     frames.append(pl.DataFrame(shown["rows"], [column["key"] for column in shown["columns"]], orient="row"))
@@ -139,7 +148,12 @@ def main(work: Path, kills: int, seed: int) -> None:
         tidy = closed and not (project / "outputs" / ".publishing").exists()
         recovered = tidy and marks(project) == {mark} and before.items() < history(project).items()
         counts[aim].update(
-            {"kills": 1, "old outputs": left == {mark - 1}, "new outputs": left == {mark}, "mid-switch": links}
+            {
+                "kills": 1,
+                "old outputs": left == {mark - 1},
+                "new outputs": left == {mark},
+                "mid-switch": links,
+            }
         )
         counts[aim].update({"mixed or lost": not whole, "not recovered": not recovered})
     table([{"aimed at": aim, **{name: int(n) for name, n in each.items()}} for aim, each in counts.items()])

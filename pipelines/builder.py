@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from restock.assets.publish import settle
+from restock.assets.publish import folder_of, settle
 from restock.assets.step import STEPS, Options, Step, in_process
 from restock.pipelines.cache import Basis, Cache, Damaged, Entry, key_of
 from restock.pipelines.cluster import Cluster
@@ -49,6 +49,7 @@ class Builder:
     def __init__(self, project: Path, options: Options) -> None:
         self.project, self.options, self.run_id = project, options, ""
         self.cache = Cache(project / ".restock" / "cache")
+        self.folder = folder_of(project, options["as_of"])
         self.built: list[str] = []
         self.on_start: Callable[[Step], None] = lambda step: None
         self._entries: dict[Step, Entry | None] = {}

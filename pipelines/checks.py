@@ -84,8 +84,7 @@ def _usual_value(builder: Builder, terms: Terms) -> Verdict:
         "Check the stock, open orders, units and overrides. If it is right, run again with --accept "
         "(in Dagster's launchpad, accept: true)."
     )
-    past = builder.load("timeline")["backdated"].item()
-    return Verdict(fault, not (terms.accept or past), figures)
+    return Verdict(fault, not (terms.accept or builder.options["as_of"]), figures)
 
 
 CHECKS = [

@@ -17,7 +17,6 @@ from pydantic import Field
 
 from restock.assets.errors import InputError
 from restock.assets.keys import Calendar
-from restock.assets.publish import folder_of
 from restock.assets.step import STEPS, Step
 from restock.pipelines import changes, metadata
 from restock.pipelines.builder import Builder
@@ -153,9 +152,7 @@ def past_plans(named: Names, opener: Opener, select: tuple[str, ...] = ()) -> dg
     def plan_as_of(context: dg.OpExecutionContext, config: Plan) -> None:
         with _opened(opener, context, date.fromisoformat(context.partition_key)) as builder:
             list(work(builder, select or ["outputs"], Terms(accept=config.accept)))
-            context.log.info(
-                str(folder_of(builder.project, builder.load("timeline"))) if select else summary(builder)
-            )
+            context.log.info(str(builder.folder) if select else summary(builder))
 
     @dg.job(name=named("past_plans"), partitions_def=dates(named), executor_def=dg.in_process_executor)
     def job() -> None:

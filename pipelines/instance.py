@@ -38,7 +38,10 @@ def dagster_home(project: Path) -> Path:
                 "class": "EventLog",
                 "config": {"base_dir": str(home / "history")},
             },
-            "run_queue": {"dequeue_interval_seconds": 1, "tag_concurrency_limits": [{"key": "dagster/backfill", "limit": 1}]},
+            "run_queue": {
+                "dequeue_interval_seconds": 1,
+                "tag_concurrency_limits": [{"key": "dagster/backfill", "limit": 1}],
+            },
             "retention": {kind: {"purge_after_days": 7} for kind in ("schedule", "sensor")},
         }
         text, path = json.dumps(settings, indent=1, ensure_ascii=False).encode(), home / "dagster.yaml"

@@ -35,7 +35,11 @@ def describe(builder: Builder, name: str, key: Callable[[str], dg.AssetKey]) -> 
     head, count = pl.collect_all([table.head(5), table.select(pl.len())])
     declared = {column: about for column, about in columns_of(name).items() if column in head.columns}
     with pl.Config(
-        tbl_formatting="ASCII_MARKDOWN", tbl_hide_dataframe_shape=True, tbl_cols=-1, tbl_width_chars=-1
+        tbl_formatting="ASCII_MARKDOWN",
+        tbl_hide_dataframe_shape=True,
+        tbl_hide_column_data_types=True,
+        tbl_cols=-1,
+        tbl_width_chars=-1,
     ):
         preview = verbatim(str(head))
     found = {

@@ -18,7 +18,6 @@ from rich.progress import (
 )
 
 from restock.assets.errors import InputError
-from restock.assets.publish import folder_of
 from restock.assets.step import Step
 from restock.pipelines import changes
 from restock.pipelines.builder import Builder
@@ -78,7 +77,7 @@ def run(
                 f"Built {len(builder.built)} steps {took}." if builder.built else "Everything is up to date."
             )
             if select:
-                path = folder_of(builder.project, builder.load("timeline")) / "warehouse.duckdb"
+                path = builder.folder / "warehouse.duckdb"
                 print(f"The current tables are in {path}. Other outputs are unchanged.")
             else:
                 print(summary(builder))

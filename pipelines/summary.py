@@ -3,7 +3,6 @@
 import polars as pl
 
 from restock.assets.earlier import purchases
-from restock.assets.publish import folder_of
 from restock.pipelines.builder import Builder
 
 OTHER_ROUTES = {"make": "production orders", "transfer": "transfers"}
@@ -27,7 +26,6 @@ def summary(builder: Builder) -> str:
     if rejected := builder.load("rejected_rows").height:
         lines.append(f"{rejected:,} input rows were rejected; see rejected_rows.")
     files = [builder.project / name for name in builder.load("outputs")]
-    folder = folder_of(builder.project, timeline)
     return "\n".join(
-        lines + builder.load("plan_notes") + [f"  {p}" for p in sorted(files) if p.parent == folder]
+        lines + builder.load("plan_notes") + [f"  {p}" for p in sorted(files) if p.parent == builder.folder]
     )

@@ -9,6 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from filelock import Timeout
+
+from restock.pipelines.builder import lock_of
 from restock.pipelines.instance import dagster_home, is_own, open_instance, reset_if_damaged
 from restock.pipelines.project import open_project
 
@@ -17,11 +20,12 @@ GRACE_SECONDS = 10
 
 def serve(project: Path, port: int) -> int:
     """The exit status."""
-    with open_project(project).locked(print):
+    open_project(project)
+    home = dagster_home(project)
+    with suppress(Timeout), lock_of(project).acquire(timeout=0):  # a run that holds it has done the same
         if reset_if_damaged(project):
             print("Dagster's run history was damaged, and starts afresh.")
         open_instance(project).dispose()  # made once, before several processes race to
-    home = dagster_home(project)
     command = ["dev", "-m", "restock.pipelines.definitions", "--host", "127.0.0.1", "--port", str(port)]
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, signal.default_int_handler)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from restock.assets import folder
 from restock.assets.errors import InputError
-from restock.assets.publish import folder_of, publishing, write_warehouse
+from restock.assets.publish import publishing, write_warehouse
 from restock.assets.step import STEPS, Step
 from restock.pipelines.builder import Builder
 from restock.pipelines.cache import key_of
@@ -43,7 +43,7 @@ def work(builder: Builder, assets: Sequence[str], terms: Terms) -> Iterator[Step
     builder.look_again()
     if not builder.current(OUTPUTS):
         tables = {name: builder.path(name) for name in PUBLISHED if builder.current(MAKER[name])}
-        with publishing(folder_of(builder.project, builder.load("timeline"))) as stage:
+        with publishing(builder.folder) as stage:
             write_warehouse(stage, tables, builder.lineage(STEPS))
 
 

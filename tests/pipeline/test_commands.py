@@ -133,6 +133,20 @@ def test_help_loads_no_heavy_library():
     assert not {"numpy", "polars", "duckdb", "dagster", "pydantic"} & set(loaded.split())
 
 
+def test_delay_risk_needs_no_demand(tmp_path):
+    deliveries = {"item": "A", "quantity": 5, "late": [True, False, False] * 20}
+    built(
+        restock(
+            "run",
+            write(tmp_path, deliveries=deliveries, open_orders={"item": ["A"], "quantity": 5}),
+            "--select",
+            "delay_risk",
+        )
+    )
+    assert 0 < warehouse(tmp_path)["delay_risk"]["probability_late"].item() < 1
+    assert restock("run", tmp_path).returncode == 2
+
+
 def test_init_then_demand_alone_gives_levels_and_no_orders(tmp_path):
     assert restock("init", tmp_path).returncode == 0
     assert restock("run", tmp_path).returncode == 2

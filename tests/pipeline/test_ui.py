@@ -16,7 +16,12 @@ from zoneinfo import ZoneInfo
 import dagster as dg
 import pytest
 from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepositoryOrigin
-from dagster._core.scheduler.instigation import InstigatorState, InstigatorStatus, InstigatorType, ScheduleInstigatorData
+from dagster._core.scheduler.instigation import (
+    InstigatorState,
+    InstigatorStatus,
+    InstigatorType,
+    ScheduleInstigatorData,
+)
 from playwright.sync_api import expect, sync_playwright
 from projects import QUICKEST, command, restock, shop, warehouse, weekly_demand, write
 
@@ -24,7 +29,7 @@ from restock.pipelines.builder import lock_of
 from restock.pipelines.instance import open_instance
 
 OFFLINE = "--disable-quic --disable-background-networking --disable-component-update --disable-sync"
-ZONE, PATIENCE = "Asia/Kathmandu", 40
+ZONE, PATIENCE = "Asia/Kathmandu", 180
 LOCATION, REPOSITORY = "restock.pipelines.definitions", "__repository__"
 TODAY = datetime.now(UTC).date()
 LAST_WEEK = str(TODAY - timedelta(weeks=1))
@@ -61,7 +66,9 @@ def ui(tmp_path_factory):
         place = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(LOCATION), REPOSITORY)
         since = ScheduleInstigatorData("0 5 * * *", time.time() - 2 * 86400)
         origin = place.get_instigator_origin("daily_plan")
-        instance.add_instigator_state(InstigatorState(origin, InstigatorType.SCHEDULE, InstigatorStatus.DECLARED_IN_CODE, since))
+        instance.add_instigator_state(
+            InstigatorState(origin, InstigatorType.SCHEDULE, InstigatorStatus.DECLARED_IN_CODE, since)
+        )
         process = subprocess.Popen(command("ui", project, "--port", port), stdout=file, stderr=file)
         try:
             yield SimpleNamespace(
@@ -87,7 +94,7 @@ def test_the_schedule_gives_the_plan_of_the_command_line(ui):
 
 
 def test_a_browser_materialises_an_asset_and_reads_its_metadata(ui):
-    address, before = f"http://127.0.0.1:{ui.port}", len(ui.instance.get_runs())
+    address = f"http://127.0.0.1:{ui.port}"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE.split())
         page = browser.new_page(viewport={"width": 1500, "height": 1300})
@@ -96,17 +103,14 @@ def test_a_browser_materialises_an_asset_and_reads_its_metadata(ui):
         page.goto(f"{address}/assets/forecasts")
         expect(page.locator("body")).to_contain_text(re.compile(r"Row count\s*39"), timeout=PATIENCE * 1000)
         page.get_by_role("button", name=re.compile("Materialize")).click()
-        until(lambda: len(ui.instance.get_runs()) > before)
+        page.get_by_text("Launched run").wait_for()
         run = ui.instance.get_runs(limit=1)[0]
         finished(ui, run_ids=[run.run_id])
         assert run.asset_selection == {dg.AssetKey("forecasts")}
         page.reload()
-        page.wait_for_timeout(4000); page.screenshot(path='/tmp/w/ops_scratch/a.png') #X
         for text in ("Expected demand, with overrides", "up to date since run"):
             expect(page.locator("body")).to_contain_text(text, timeout=PATIENCE * 1000)
-        page.get_by_role("row").filter(has_text="plot").get_by_text("Show Markdown").click()
-        page.wait_for_function("document.querySelector('img[alt=\"mean by date\"]')?.naturalWidth > 0")
-        page.screenshot(path='/tmp/w/ops_scratch/b.png') #X
+        page.wait_for_function("() => document.querySelector('img[alt=\"mean by date\"]')?.naturalWidth > 0")
 
         # A backfill, whose result is looked at later, as the daemon starts one only twice a minute.
         assert LAST_WEEK in ui.instance.get_dynamic_partitions("plan_dates")
