@@ -140,8 +140,8 @@ def dates(named: Names) -> dg.DynamicPartitionsDefinition:
 
 
 def _offer_dates(instance: dg.DagsterInstance, named: Names, builder: Builder) -> None:
-    period, first, plan_date = Calendar.of(builder.load("timeline"))
-    starts = period.start(np.arange(period.index(first) + 1, period.index(plan_date) + 1)[-PAST_PERIODS:])
+    period, _, plan_date = calendar = Calendar.of(builder.load("timeline"))
+    starts = period.start(period.index(plan_date) - np.arange(min(calendar.periods, PAST_PERIODS)))
     instance.add_dynamic_partitions(named("plan_dates"), sorted({*map(str, starts), str(plan_date)}))
 
 
