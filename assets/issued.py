@@ -42,11 +42,12 @@ class Issue:
             )
         return {"tables": ["decisions"]} | about
 
-    def read(self, table: str, *where: pl.Expr) -> pl.DataFrame | None:
+    def read(self, table: str, *where: pl.Expr, without: Iterable[str] = ()) -> pl.DataFrame | None:
         if table not in self.about["tables"]:
             return None
         with _reading(path := self.folder / f"{table}.parquet"):
-            return pl.scan_parquet(path, glob=False, hive_partitioning=False).filter(True, *where).collect()
+            rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            return rows.filter(True, *where).drop(without).collect()
 
 
 @contextmanager
@@ -90,7 +91,10 @@ def add(
     folder.mkdir(parents=True)
     about, same = {"format": FORMAT, "plan_date": str(day), **about, "tables": list(tables)}, []
     for name, table in tables.items():
-        table.rechunk().write_parquet(path := folder / f"{name}.parquet", row_group_size=1 << 17)
+        # Arrow's writer, which packs numbers by dictionary too.
+        table.rechunk().write_parquet(
+            path := folder / f"{name}.parquet", row_group_size=1 << 17, use_pyarrow=True
+        )
         if last and (old := last.folder / path.name).exists() and old.read_bytes() == path.read_bytes():
             path.unlink()
             same.append(old)

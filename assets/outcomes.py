@@ -68,10 +68,10 @@ def _standing(issues: list[issued.Issue], calendar: Calendar, series: pl.DataFra
         following = min(first, today)
         dates = pl.DataFrame(wanted, {"date": pl.Date, "ahead": pl.Int32}, orient="row")
         among = pl.col("date").is_in(dates["date"].implode())
-        if wanted and (made := issue.read("forecasts", among)) is not None:
+        if wanted and (made := issue.read("forecasts", among, without=("q25", "q50", "q75"))) is not None:
             yield (
-                made.join(dates, on="date")
-                .join(numbered(series), on=KEY, nulls_equal=True)
+                made.join(dates, on="date", maintain_order="left_right")
+                .join(numbered(series), on=KEY, nulls_equal=True, maintain_order="left")
                 .with_columns(
                     pl.col("model_mean").fill_null(pl.col("mean")), overridden=pl.col("model") == "override"
                 )
@@ -98,7 +98,6 @@ def outcomes(
     first = panel.first + panel.periods - reach
     actual, demand = panel.by_series(partial(_last, reach)) if issues else np.zeros((2, len(panel), reach))
     scored = pl.concat([pl.DataFrame(schema=SCORED), *_standing(issues, calendar, series)])
-    scored = scored.sort("ahead", "date", "row")
     rows, columns = scored["row"].to_numpy(), period.index(scored["date"].to_numpy()) - first
     scored = scored.with_columns(
         actual=actual[rows, columns].astype(float),

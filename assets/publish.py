@@ -51,6 +51,7 @@ def write_warehouse(folder: Path, tables: Mapping[str, Path], lineage: pl.DataFr
             )
         db.register("made", lineage)
         db.execute("CREATE TABLE w.lineage AS FROM made")
+        db.execute("CHECKPOINT w")  # closing does this too, but says nothing if the disk is full
 
 
 def _stamps(project: Path, paths: list[str]) -> Written:

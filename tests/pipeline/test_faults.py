@@ -89,9 +89,10 @@ def statuses(project):
 
 
 def test_no_room_is_said_plainly(project):
+    """The limit lets every file through but the warehouse, as it is closed."""
     before = contents(project / "outputs")
     result = restock(
-        "run", project, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4_500_000,) * 2)
+        "run", project, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6_000_000,) * 2)
     )
     assert result.returncode == 1 and "is full" in result.stderr and "Traceback" not in result.stderr
     assert contents(project / "outputs") == before
