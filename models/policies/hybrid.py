@@ -16,6 +16,7 @@ from restock.models.policies.base import CAUTION, BaseStock, Policy
 
 PATCHES, PATCH, FORECASTS, HEAD = 12, 4, 4, 14
 WINDOW = PATCHES * PATCH
+CHECKED_EVERY = 25
 LONGEST = 40
 """Items whose lead time plus review is more periods than this, or that have a shelf life, are left out."""
 
@@ -94,8 +95,42 @@ def _order(wanted: Tensor, unit: Tensor, item: dict[str, Tensor], rounded: Tenso
     """Whole packs and economic lots going forward, and a smooth likeness of them for the gradient."""
     packs = tf.where(rounded, tf.round(wanted / (item["pack"] + 1e-12)) * item["pack"], wanted)
     hard = tf.where(packs > 0, packs + item["cycle"], 0.0)
-    soft = tf.nn.softplus(8 * wanted / unit) * unit / 8 + item["cycle"] * tf.sigmoid(2 * wanted / unit)
+    # A lot that switched on more steeply would multiply the gradient in every period, until it overflowed.
+    lot = item["cycle"] * tf.sigmoid(2 * wanted / tf.maximum(unit, item["cycle"] / 2))
+    soft = tf.nn.softplus(8 * wanted / unit) * unit / 8 + lot
     return soft + tf.stop_gradient(hard - soft)
+
+
+class _Referee:
+    """Early stopping for the forecaster, which can learn a short history by heart while the head is still learning."""
+
+    def __init__(
+        self, network: Network, history: Floats, known: int, cover: Floats, random: np.random.Generator
+    ) -> None:
+        """It judges by demand from column `known` on, which training does not see."""
+        slots = int(cover.max()) + 1
+        rows, starts = (
+            random.integers(0, len(history), 4096),
+            random.integers(known - 1, history.shape[1], 4096) + 1,
+        )
+        padded = np.pad(history, ((0, 0), (WINDOW, slots)), constant_values=np.nan)
+        series = padded[rows[:, None], starts[:, None] + np.arange(WINDOW + slots)].astype(np.float32)
+        selling = (series[:, :WINDOW] > 0).any(1)
+        series, cover = series[selling], cover[rows[selling]].astype(np.float32)
+
+        def miss() -> Tensor:
+            rate, variance = (x[:, None] for x in network.forecast(series[:, :WINDOW], tf.constant(cover)))
+            return _forecast_loss(series[:, None, WINDOW:], cover, rate, variance, 1.0)
+
+        self.miss, self.forecaster = tf.function(miss, autograph=False), network.forecaster
+        self.least, self.best = self.miss(), self.forecaster.get_weights()
+
+    def check(self) -> None:
+        """Keep what was learned since the last check only if it forecasts no worse."""
+        if (miss := self.miss()) > self.least:
+            self.forecaster.set_weights(self.best)
+        else:
+            self.least, self.best = miss, self.forecaster.get_weights()
 
 
 class Hybrid(Policy):
@@ -115,8 +150,10 @@ class Hybrid(Policy):
         slots = int(span(items).max()) + 1
         stride = -(-(slots + 16) // FORECASTS)
         periods, network, random = FORECASTS * stride, Network(seed), np.random.default_rng(seed)
-        padded = np.pad(history, ((0, 0), (WINDOW, periods + slots)), constant_values=np.nan)
-        launch = np.argmax(history > 0, 1)
+        known = history.shape[1] - history.shape[1] // 5
+        referee = _Referee(network, history, known, span(items), random)
+        padded = np.pad(history[:, :known], ((0, 0), (WINDOW, periods + slots + 1)), constant_values=np.nan)
+        launch = np.argmax(history > 0, 1).clip(max=known - 1)
 
         def loss(series: Tensor, luck: Tensor, item: dict[str, Tensor]) -> Tensor:
             cover = item["lead"] + item["review"]
@@ -125,7 +162,11 @@ class Hybrid(Policy):
             rate, variance = (tf.reshape(x, (-1, FORECASTS)) for x in moments)
             future = series[:, WINDOW:]
             error = _forecast_loss(
-                tf.signal.frame(future, slots, stride)[:, :FORECASTS], cover, rate, variance
+                tf.signal.frame(future, slots, stride)[:, :FORECASTS],
+                cover,
+                rate,
+                variance,
+                tf.stop_gradient(variance),
             )
             return (
                 error + self.beta * _rollout(network, item, future[:, :periods], luck, rate, variance, slots)
@@ -135,15 +176,17 @@ class Hybrid(Policy):
 
         learned = network.variables if self.beta else network.forecaster.trainable_variables
         update, curve = descend(learned, loss, self.updates, 1e-2), []
-        for _ in range(self.updates):
+        for turn in range(self.updates):
             rows = random.integers(0, len(items), self.batch)
-            latest = np.maximum(history.shape[1] - periods, (launch[rows] + history.shape[1]) // 2)
+            latest = np.maximum(known - periods, (launch[rows] + known) // 2)
             starts = random.integers(launch[rows] + 1, np.maximum(latest, launch[rows] + 1) + 1)
             series = padded[rows[:, None], starts[:, None] + np.arange(WINDOW + periods + slots)].astype(
                 np.float32
             )
             facts = _facts(items[rows], mean_observed(series[:, :WINDOW], otherwise=0))
             curve.append(update(series, random.random(self.batch, np.float32), facts))
+            if (self.updates - 1 - turn) % CHECKED_EVERY == 0:
+                referee.check()
         self.weights = [variable.numpy() for variable in network.variables]
         self.curve = np.array([part.mean() for part in np.array_split(np.array(curve), 30)])
 
@@ -186,14 +229,14 @@ def _applies(items: Items) -> Flags:
     return np.asarray((span(items) <= LONGEST) & (items["life"] == 0))
 
 
-def _forecast_loss(future: Tensor, cover: Tensor, rate: Tensor, variance: Tensor) -> Tensor:
+def _forecast_loss(future: Tensor, cover: Tensor, rate: Tensor, variance: Tensor, unit: Tensor) -> Tensor:
     """Gaussian likelihood of the demand observed over each order's span, with a heavy tail for wild misses."""
     counted = ~tf.math.is_nan(future) & (tf.range(future.shape[-1], dtype=tf.float32) < cover[:, None, None])
     count = tf.reduce_sum(tf.cast(counted, tf.float32), -1)
     miss = (tf.reduce_sum(tf.where(counted, future, 0.0), -1) - rate * count) ** 2 / (
         variance * tf.maximum(count, 1)
     )
-    spread = tf.math.log(variance / tf.stop_gradient(variance))
+    spread = tf.math.log(variance / unit)
     return tf.reduce_mean(tf.where(count > 0, 25 * tf.math.log1p(miss / 50) + spread / 2, 0.0))
 
 

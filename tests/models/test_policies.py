@@ -90,13 +90,24 @@ def test_learners_come_near_the_lost_sales_optimum(name, gap):
         poisson_scenario(make_items(holding=1, shortage=9, lead=1), 5, copies=300),
         create(name),
     )
-    history = np.random.default_rng(1).poisson(5, (1, 100_000)).astype(np.float32)
+    history = np.random.default_rng(1).poisson(5, (1, 5000)).astype(np.float32)
     policy.learn(scenario.situation().take(np.array([0])), history, 0)
     scenario = replace(
         scenario, outlooks=[replace(scenario.outlooks[0], recent=history[:, t : t + 52]) for t in range(300)]
     )
     ledger, applied = policy.simulate(scenario)
     assert applied.all() and decision_costs(scenario, ledger)[20:].mean() == pytest.approx(5.4382, rel=gap)
+
+
+def test_hybrids_gradients_stay_small_after_a_window_with_no_sales():
+    from restock.models.policies.hybrid import FORECASTS, WINDOW, Network, _facts, _rollout, tf
+
+    network, item = Network(0), _facts(make_items(8, holding=1, shortage=9, min_order=5), np.zeros(8))
+    demand = np.random.default_rng(0).poisson(0.3, (8, 20)).astype(np.float32)
+    with tf.GradientTape() as tape:
+        moments = network.forecast(tf.zeros((8 * FORECASTS, WINDOW)), tf.ones(8 * FORECASTS))
+        cost = _rollout(network, item, demand, tf.zeros(8), *(tf.reshape(x, (8, -1)) for x in moments), 3)
+    assert tf.linalg.global_norm(tape.gradient(cost, [each.value for each in network.variables])) < 1e3
 
 
 @pytest.mark.parametrize("target", [0.9, 0.98])
