@@ -37,7 +37,7 @@ def read_text(part: Part) -> dict[str, set[str]]:
     for name in columns_of(part, "text") + [f"other_{index}" for index in part.layout.others.values()]:
         db.execute(f'CREATE OR REPLACE TABLE texts AS SELECT DISTINCT "{name}" AS raw FROM {part.store}')
         # ="0017" is how exports make Excel keep the zeros.
-        trimmed = f"trim(replace(raw, chr(160), ' '), {literal(_SPACES)})"
+        trimmed = f"trim(replace(nfc_normalize(raw), chr(160), ' '), {literal(_SPACES)})"
         tidy = rf"""nullif(regexp_replace({trimmed}, '^=?"([^"]*)"$', '\1'), '')"""
         untidy = f"(SELECT raw, {tidy} AS tidy FROM texts WHERE raw IS DISTINCT FROM {tidy})"
         if values(db, f"FROM {untidy} LIMIT 1"):

@@ -1,7 +1,7 @@
 """Applies a table's declaration to typed rows, and the few rules that belong to one table."""
 
 from restock.assets.errors import InputError
-from restock.assets.inputs.names import header_key, some
+from restock.assets.inputs.names import TOTAL, header_key, some
 from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sql import one, same, values
@@ -126,6 +126,12 @@ def _deliveries(part: Part) -> None:
 
 def _bom(part: Part) -> None:
     part.ignore("parent IS NULL AND component NOTNULL", "an end item, with no parent")
+    part.ignore(f"component IS NULL AND regexp_full_match(parent, '{TOTAL}:?', 'i')", "total row")
+    _declared(part)
+
+
+def _network(part: Part) -> None:
+    part.ignore(f"source IS NULL AND regexp_full_match(location, '{TOTAL}:?', 'i')", "total row")
     _declared(part)
 
 
@@ -142,5 +148,6 @@ _RULES = {
     "customer_orders": _orders,
     "deliveries": _deliveries,
     "bom": _bom,
+    "network": _network,
     "prices": _prices,
 }

@@ -207,9 +207,11 @@ def test_a_delivery_is_received_after_its_order_and_before_the_as_of_date(projec
 
 def test_components_and_warehouses_need_no_demand_but_what_they_serve_does(project):
     project.write("demand.csv", "date,item,location,quantity\n2024-01-01,KIT,Shop,1\n2024-01-02,KIT,Shop,1\n")
-    project.write("bom.csv", "parent,component,quantity\n,KIT,1\nKIT,SET,2\nSET,BOLT,4\nkit,BOLT,1\n")
-    project.write("network.csv", "location,source\nShop,Main depot\nMain depot,\nKiosk,Main depot\n")
-    project.write("stock.csv", "item,location,on_hand\nKIT,Shop,1\nBOLT,Main depot,5\n").load()
+    project.write(
+        "bom.csv", "parent,component,quantity\n,KIT,1\nKIT,SET,2\nSET,BOLT,4\nkit,BOLT,1\nTotal,,8\n"
+    )
+    project.write("network.csv", "location,source\nShop,Zu\u0308rich\nZürich,\nKiosk,Zürich\nTotal,\n")
+    project.write("stock.csv", "item,location,on_hand\nKIT,Shop,1\nBOLT,Zürich,5\n").load()
     assert project.table("input_notes").rows() == [
         ("bom.csv", "These item codes match none in the demand: kit (near KIT)."),
         ("network.csv", "These location codes match none in the demand: Kiosk."),
