@@ -17,7 +17,7 @@ from restock.models.cycles import in_whole_periods
 from restock.models.forecasters import create, module_of
 from restock.models.inventory.items import Items, span
 from restock.models.links import Links
-from restock.models.network.contest import POLICIES, Champions, Field
+from restock.models.network.contest import POLICIES, Field, NetworkChampions
 from restock.models.network.policies import served
 from restock.models.network.simulation import COST, SHORTAGE, STOCK, UNMET
 from restock.models.network.tree import Tree
@@ -102,7 +102,7 @@ def network_contest(
         name = next((name for name in policies if name != "multi_agent"), "echelon_base_stock")
         return {
             "network_scores": pl.DataFrame(schema=SCORES),
-            "network_champions": Champions([name, name], {name: POLICIES[name]()}),
+            "network_champions": NetworkChampions([name, name], {name: POLICIES[name]()}),
         }
     field = network_sample.field(
         next((name for name in FORECASTERS if name in models), FORECASTERS[-1]), seed
@@ -134,5 +134,5 @@ def network_contest(
     ]
     return {
         "network_scores": pl.concat(scores).select(*SCORES),
-        "network_champions": Champions(names, {name: policies[name] for name in sorted(set(names))}),
+        "network_champions": NetworkChampions(names, {name: policies[name] for name in sorted(set(names))}),
     }

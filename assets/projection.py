@@ -22,7 +22,7 @@ from restock.models.cycles import Cycles
 from restock.models.inventory.items import Items, margin, span
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import HELD, ORDERED, SHORT, SOLD, SPOILED, WAITING, State
-from restock.models.network.contest import Champions as NetworkChampions
+from restock.models.network.contest import NetworkChampions
 from restock.models.network.simulation import ASKED
 from restock.models.outlook import Outlook
 from restock.models.projection import Projection, Slips, project

@@ -18,7 +18,7 @@ from restock.models.inventory.items import Items
 from restock.models.inventory.levels import late_margin
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import round_orders
-from restock.models.network.contest import Champions as NetworkChampions
+from restock.models.network.contest import NetworkChampions
 from restock.models.network.policies import served
 from restock.models.policies.base import FALLBACK, MinMax, Policy
 from restock.models.tournament.policies import Tuned, leagues

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from restock.assets.routes import FROM, TO, item_levels
 from restock.assets.situation import plan_date_position
 from restock.assets.step import step
 from restock.assets.suppliers import cycles, period_starts
+from restock.assets.transfers import of_rows
 from restock.models.arrays import Ints, ratio
 from restock.models.course import continued
 from restock.models.inventory.simulator import ORDERED
@@ -42,11 +42,9 @@ col = pl.col
 
 def _planned(given: Mapping[str, Any], rows: Ints, draws: pl.DataFrame) -> dict[str, Any]:
     """The chain's assets for these series alone, as far ahead as the outlook goes."""
-    outlook = given["own_outlook"]
-    values = {**given, "draws": draws, "horizon": outlook.mean.shape[1]}
+    outlook = of_rows(given["own_outlook"], rows)
+    values = {**given, "draws": draws, "own_outlook": outlook, "horizon": outlook.mean.shape[1]}
     values |= {name: given[name][rows] for name in BY_ROW}
-    arrays = {name: getattr(outlook, name)[rows] for name in ("mean", "noise", "drift", "whole", "recent")}
-    values["own_outlook"] = replace(outlook, **arrays, rows=np.arange(len(rows)))
     values["series_overrides"] = with_rows(given["series_overrides"].drop("row"), values["series"])
     for function in CHAIN:
         made = function(**{name: values[name] for name in inspect.signature(function).parameters})

@@ -9,7 +9,7 @@ from restock.assets import dependent
 from restock.assets.keys import KEY, Calendar, per_series
 from restock.assets.position import of_row, periods_until, with_rows
 from restock.assets.step import step
-from restock.assets.transfers import Network, tree_of
+from restock.assets.transfers import Network, source_rows, tree_of, with_downstream
 from restock.models.arrays import Floats, Ints
 from restock.models.course import take
 from restock.models.cycles import Cycle, Cycles
@@ -17,7 +17,6 @@ from restock.models.inventory.items import Items, span
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import State
-from restock.models.network.tree import Tree
 from restock.models.outlook import Outlook
 
 
@@ -121,16 +120,6 @@ def _maybe_today(cycle: Cycle, calendar: Calendar) -> pl.Expr:
     return pl.col("order_date").is_null() & ~pl.col("placed_today") & near.fill_null(True)
 
 
-def _with_downstream(outlook: Outlook, lanes: Ints, tree: Tree) -> Outlook:
-    if not len(lanes):
-        return outlook
-    pooled, arrays = tree.pooled(outlook.take(lanes)), {}
-    for name in ("mean", "noise", "drift"):
-        arrays[name] = getattr(outlook, name).copy()
-        arrays[name][lanes] = getattr(pooled, name)
-    return replace(outlook, **arrays)
-
-
 @step(
     "plan",
     {
@@ -163,8 +152,8 @@ def plan_date_position(
     steps = periods_until(ahead["due_date"], calendar).astype(int).clip(max=outlook.mean.shape[1])
     np.add.at(by_step, (ahead["row"].to_numpy(), steps), ahead["quantity"].to_numpy())
     # The last step stands for all later ones, so a booking in it would repeat for ever.
-    last = (periods_until(bookings["due_date"], calendar).astype(int) == outlook.mean.shape[1] - 1).any()
-    if last and bookings["quantity"].sum():
+    every = periods_until(bookings.filter(pl.col("quantity") > 0)["due_date"], calendar).astype(int)
+    if (every == outlook.mean.shape[1] - 1).any():
         longer = {
             name: np.pad(getattr(outlook, name), ((0, 0), (0, 1)), "edge")
             for name in ("mean", "noise", "drift")
@@ -174,11 +163,9 @@ def plan_date_position(
     outlook = replace(outlook, mean=np.maximum(outlook.mean, by_step).astype(np.float32))
     draws, required, (lanes, tree) = with_rows(draws, series), None, tree_of(series)
     if own_outlook:
-        outlook, required = (
-            dependent.added_to(outlook, draws),
-            dependent.by_step(draws, pl.col("quantity"), by_step.shape),
-        )
-    own, outlook = outlook, _with_downstream(outlook, lanes, tree)
+        outlook = dependent.added_to(outlook, draws)
+        required = dependent.by_step(draws, pl.col("quantity"), by_step.shape)
+    own, outlook = outlook, with_downstream(outlook, lanes, tree)
 
     lots = _unsold(with_rows(stock_lots, series), outlook, items, calendar)
     # The last slot holds every later order, so it lies beyond all that is planned or projected.
@@ -186,7 +173,7 @@ def plan_date_position(
     moved = orders.filter(pl.col("placed_today") & (of_row(series["route"]) == "transfer"))
     # The morning's decision is made again from the morning's stock, with what has left since.
     left = per_series(moved.filter("issued"), count, pl.sum("quantity")).to_numpy()
-    shelf.stock[lanes, 0] += tree.passed_up(left[lanes]) if len(lanes) else 0
+    shelf.stock[:, 0] += np.bincount(source_rows(series) + 1, left, count + 1)[1:]
     on_hand = shelf.on_hand
     backlog = per_series(booked.filter("overdue"), count, pl.sum("quantity")).to_numpy()
     shelf.backlog[:] += take(shelf.stock, backlog)
@@ -202,21 +189,9 @@ def plan_date_position(
     )
     network = None
     if len(lanes):
-        firm = (by_step + dependent.by_step(draws.filter("firm"), pl.col("quantity"), by_step.shape))[lanes]
-        coming = (
-            now.state.pipeline[lanes, : firm.shape[1]].cumsum(1)
-            + (now.state.on_hand - shelf.on_hand)[lanes, None]
-        )
-        soon = np.arange(firm.shape[1]) < items["lead"][lanes, None]
-        arrays = {name: getattr(own, name)[lanes] for name in ("mean", "noise", "drift", "whole", "recent")}
-        network = Network(
-            lanes,
-            tree,
-            Outlook(**arrays, rows=np.arange(len(lanes))),
-            shelf.on_hand[lanes],
-            ((firm.cumsum(1) - coming) * soon).max(1).clip(0),
-            per_series(moved, count, pl.sum("quantity")).to_numpy()[lanes],
-        )
+        firm = by_step + dependent.by_step(draws.filter("firm"), pl.col("quantity"), by_step.shape)
+        entered = per_series(moved, count, pl.sum("quantity")).to_numpy()
+        network = Network.of(lanes, tree, own, now, shelf.on_hand, firm, entered)
     in_time = now.position - on_hand + backlog
     early = now.state.pipeline * (np.arange(now.state.pipeline.shape[1]) <= np.floor(items["lead"])[:, None])
     cover = series.select(

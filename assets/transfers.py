@@ -1,6 +1,7 @@
 """The orders of the series in a network, by the code that was backtested: what each asks for, and what it gets."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from restock.models.arrays import Flags, Floats, Ints
 from restock.models.inventory.items import Items, span
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import round_orders
-from restock.models.network.contest import Champions
+from restock.models.network.contest import NetworkChampions
 from restock.models.network.policies import View, shelves
 from restock.models.network.simulation import (
     ASKED,
@@ -46,6 +47,23 @@ def tree_of(terms: pl.DataFrame) -> tuple[Ints, Tree]:
     return lanes, Tree.of(np.where(source[lanes] < 0, -1, np.searchsorted(lanes, source[lanes])))
 
 
+def of_rows(outlook: Outlook, rows: Ints) -> Outlook:
+    """An outlook that holds these series alone."""
+    arrays = {name: getattr(outlook, name)[rows] for name in ("mean", "noise", "drift", "whole", "recent")}
+    return Outlook(**arrays, rows=np.arange(len(rows)))
+
+
+def with_downstream(outlook: Outlook, lanes: Ints, tree: Tree) -> Outlook:
+    """Every series' outlook, with a source's taking in all the demand that it serves."""
+    if not len(lanes):
+        return outlook
+    pooled, arrays = tree.pooled(outlook.take(lanes)), {}
+    for name in ("mean", "noise", "drift"):
+        arrays[name] = getattr(outlook, name).copy()
+        arrays[name][lanes] = getattr(pooled, name)
+    return replace(outlook, **arrays)
+
+
 @dataclass(frozen=True)
 class Network:
     """Arrays have a row for each of `lanes`."""
@@ -61,9 +79,26 @@ class Network:
     placed: Floats
     """The transfers to each that were entered today."""
 
+    @classmethod
+    def of(
+        cls,
+        lanes: Ints,
+        tree: Tree,
+        own: Outlook,
+        now: Situation,
+        stock: Floats,
+        firm: Floats,
+        placed: Floats,
+    ) -> Self:
+        """From arrays for all series. `firm` is the demand in each step that is certain."""
+        steps = firm.shape[1]
+        coming = now.state.pipeline[lanes, :steps].cumsum(1) + (now.state.on_hand - stock)[lanes, None]
+        promised = (firm[lanes].cumsum(1) - coming) * (np.arange(steps) < now.items["lead"][lanes, None])
+        return cls(lanes, tree, of_rows(own, lanes), stock[lanes], promised.max(1).clip(0), placed[lanes])
+
     def requests(
         self,
-        champions: Champions,
+        champions: NetworkChampions,
         now: Situation,
         booked: Floats,
         fixed: Floats,

@@ -82,7 +82,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Champions:
+class NetworkChampions:
     names: list[str]
     """For trees without, and with, a service level."""
     policies: dict[str, NetworkPolicy]
