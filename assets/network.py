@@ -79,9 +79,10 @@ def network_sample(
     fits = (pl.col("len").cum_sum() <= supply.network_series) | (pl.int_range(pl.len()) < FEWEST_ITEMS)
     terms = terms.filter(pl.col("item").is_in(sizes.sort("hash").filter(fits)["item"].implode()))
     past = panel.take(terms["row"].to_numpy()).until(history.periods)
-    items = in_whole_periods(items_of(past, item_terms, sale_prices), np.where(terms["supplies"], 1, np.nan))
+    items = items_of(past, item_terms, sale_prices)
+    items["least_lead"][terms["supplies"].to_numpy()] = 1
     keys = terms.select(*KEY, "source").to_dict(as_series=False)
-    return Sample(keys, tree_of(terms)[1], items, past, stated_usage(terms).tolist())
+    return Sample(keys, tree_of(terms)[1], in_whole_periods(items), past, stated_usage(terms).tolist())
 
 
 @step(

@@ -68,10 +68,10 @@ def sendable(now: Situation) -> Situation:
 
 def arrival_slots(items: Items, orders: pl.DataFrame, calendar: Calendar) -> Ints:
     """An item's deliveries come at one point of the period, so each order goes to the nearest such moment."""
-    late = items["lead"][orders["row"].to_numpy()] % 1
-    slots = np.floor(periods_until(orders["planned_date"], calendar) - late + 0.5).astype(int)
-    if "slot" in orders:
-        slots = np.maximum(slots, orders["slot"].to_numpy())
+    own, until = items[orders["row"].to_numpy()], periods_until(orders["planned_date"], calendar)
+    late = own["lead"] % 1
+    # What feeds other series is of no use before the start of the next period.
+    slots = np.where(np.isnan(own["least_lead"]), np.floor(until - late + 0.5), np.ceil(until)).astype(int)
     # An order whose date is a guess is never on the shelf this morning.
     return np.asarray(np.maximum(slots, orders["estimated"].to_numpy() & (late == 0)))
 
@@ -142,9 +142,6 @@ def plan_date_position(
     calendar, cycle, count = Calendar.of(timeline), cycles.at(0, plan_items), series.height
     items = cycle.items
     orders, booked = with_rows(incoming, series), with_rows(bookings, series)
-    # Like today's order, one that feeds other series is of no use before the start of the next period.
-    until = np.ceil(periods_until(orders["planned_date"], calendar)).astype(int)
-    orders = orders.with_columns(slot=np.where(np.isnan(cycles.least[orders["row"].to_numpy()]), 0, until))
     outlook = (own_outlook or agreed_outlook).from_within(
         float(calendar.period.position(calendar.plan_date) % 1)
     )

@@ -49,10 +49,10 @@ def plan_items(
     panel: Catalogue, plan_terms: pl.DataFrame, sale_prices: pl.DataFrame, flows: pl.DataFrame
 ) -> Items:
     """The simulator's record of each series. Production waits for a component, where a customer may not."""
-    items = items_of(panel, plan_terms, sale_prices)
-    items["backorders"] |= plan_terms["component"].to_numpy() & (
-        flows["own_share"].to_numpy() * panel.traits.yearly == 0
-    )
+    items, component = items_of(panel, plan_terms, sale_prices), plan_terms["component"].to_numpy()
+    items["backorders"] |= component & (flows["own_share"].to_numpy() * panel.traits.yearly == 0)
+    # What a source orders today is not there for today's transfers, however soon it comes.
+    items["least_lead"] = np.select([plan_terms["supplies"].to_numpy(), component], [1, 0], np.nan)
     return items
 
 
@@ -93,9 +93,7 @@ def cycles(
     week[~week.any(1)] = True
     own = plan_terms["supplier"].replace_strict(names, default=len(names), return_dtype=pl.Int64).to_numpy()
     order_days = week[:, (calendar.plan_date.weekday() + np.arange(len(days))) % 7]
-    # What a source orders today is not there for today's transfers, however soon it comes.
-    least = np.select([plan_terms["supplies"].to_numpy(), plan_terms["component"].to_numpy()], [1, 0], np.nan)
-    return Cycles.of(order_days, closed, own, lead_days, starts, calendar.period.days, least)
+    return Cycles.of(order_days, closed, own, lead_days, starts, calendar.period.days)
 
 
 @step("plan")

@@ -5,16 +5,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints
+from restock.models.arrays import Flags, Ints
 from restock.models.inventory.items import Items
 
 
-def in_whole_periods(items: Items, least: Floats) -> Items:
-    """Production and transfers draw on stock as a period starts, so a delivery later in it serves the next.
+def in_whole_periods(items: Items) -> Items:
+    """Round up, in place, the lead times of series that feed others.
 
-    `least` is NaN for the series that feed no others, and otherwise their shortest lead time. Works in place.
+    Production and transfers draw on stock as a period starts, so a delivery later in it serves the next.
     """
-    items["lead"] = np.where(np.isnan(least), items["lead"], np.maximum(np.ceil(items["lead"] - 1e-9), least))
+    whole = np.maximum(np.ceil(items["lead"] - 1e-9), items["least_lead"])
+    items["lead"] = np.where(np.isnan(whole), items["lead"], whole)
     return items
 
 
@@ -42,8 +43,6 @@ class Cycles:
     starts: Ints
     """The first day of each period."""
     period_days: float
-    least: Floats
-    """For `in_whole_periods`."""
 
     @classmethod
     def of(
@@ -54,15 +53,12 @@ class Cycles:
         lead_days: Ints,
         starts: Ints,
         period_days: float,
-        least: Floats,
     ) -> Self:
         def first(able: Flags) -> Ints:
             days = np.where(able, np.arange(able.shape[1], dtype=np.int32), able.shape[1] - 1)
             return np.minimum.accumulate(days[:, ::-1], 1)[:, ::-1].copy()
 
-        return cls(
-            first(order_days & ~closed), first(~closed), supplier, lead_days, starts, period_days, least
-        )
+        return cls(first(order_days & ~closed), first(~closed), supplier, lead_days, starts, period_days)
 
     def at(self, step: int, items: Items) -> Cycle:
         def days(start: Ints) -> tuple[Ints, Ints]:
@@ -84,4 +80,4 @@ class Cycles:
         longer = np.ceil((next_due - due - (following - start)) / self.period_days - 0.25)
         items["review"] = (items["review"] + longer).clip(1)
         moved = (items["lead"] != usual["lead"]) | (items["review"] != usual["review"])
-        return Cycle(now, order, due, next_due, in_whole_periods(items, self.least), moved)
+        return Cycle(now, order, due, next_due, in_whole_periods(items), moved)

@@ -61,10 +61,9 @@ class NetworkEnv(ParallelEnv):  # type: ignore[misc]
         mean = np.broadcast_to(5.0 * ~tree.supplies if mean is None else mean, len(tree))
         variance = mean if variance is None else np.broadcast_to(variance, len(tree))
         self.own = Outlook.steady(mean, variance, items["pack"] > 0)
-        total = tree.pooled(self.own)
-        self.items = with_shadow_prices(
-            in_whole_periods(items.copy(), np.where(tree.supplies, 1, np.nan)), total
-        )
+        total, items = tree.pooled(self.own), items.copy()
+        items["least_lead"][tree.supplies] = 1
+        self.items = with_shadow_prices(in_whole_periods(items), total)
         # The actions take the place of the levels, and the rest of the rules is for rationing.
         self.rules = MultiAgent().draft(View(tree, self.items, self.own, total))[None]
         self.periods, self.delay_weight, self.rate = periods, delay_weight, total.rate
