@@ -27,7 +27,7 @@ def tabulate(mean: float, variance: float, whole: bool, out: Floats) -> None:
     if not (mean > 0 and sd > 1e-6 * mean):
         out[:] = max(mean, 0.0)
     elif whole and mean + 6 * sd < 300 and (variance > 0.75 * mean or mean < 0.8):
-        odds = max(variance / mean - 1, 1e-6)  # near 0 this is Poisson
+        odds = min(max(variance / mean - 1, 1e-6), 1e12)  # Poisson near 0; a faded mean overflows
         size, tail = mean / odds, odds / (1 + odds)
         chance = below = math.exp(-size * math.log1p(odds))
         units = filled = 0

@@ -65,3 +65,7 @@ def test_point_scores_by_hand():
         "bias": -1 / 6,
     }
     assert scores == pytest.approx(expected | {"r2": 1 - 18 / 56})
+
+
+def test_a_forecast_that_has_faded_to_almost_nothing_has_paths_of_zeros():
+    assert not Outlook.steady(1e-44, 1e-3).paths(0, 3).any()
