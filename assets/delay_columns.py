@@ -8,6 +8,7 @@ import polars as pl
 from restock.assets.inputs.dates import TIME, is_date
 from restock.assets.inputs.names import words
 from restock.assets.inputs.numbers import decimal_marks, parse_number
+from restock.assets.inputs.schemas import LARGEST
 from restock.assets.keys import hashes
 from restock.assets.purchases import OTHER
 from restock.models.delays.preparation import late_rates
@@ -28,7 +29,7 @@ def as_numbers(texts: pl.Series) -> pl.Series:
         marks = decimal_marks(distinct)
         read = {text: parse_number(text, "," if marks == {","} else ".") for text in distinct}
         numbers = texts.replace_strict(read, default=None, return_dtype=pl.Float64)
-    return numbers.set(~numbers.is_finite().fill_null(True), None)
+    return numbers.set(~(numbers.abs() <= LARGEST).fill_null(True), None)
 
 
 def _use(heading: str, texts: pl.Series) -> str | None:

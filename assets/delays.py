@@ -132,7 +132,10 @@ def delay_risk(
         (known.sum().over("lane") + PRIOR_LINES * usual) / (known.count().over("lane") + PRIOR_LINES)
     ).cast(float)
     opened = lines.with_columns(chance=pl.when(col("late").filter(~col("open")).count() > 0).then(rate))
-    opened, basis = opened.filter("open"), "the supplier's late rate: too few deliveries for a model"
+    opened, basis = (
+        opened.filter("open"),
+        "the supplier's late rate: too few late or punctual orders for a model",
+    )
     if delay_examples and delay_model and opened.height:
         orders = orders_of(opened, lines, delay_columns, bool(delay_examples.orders.record.shape[1]), today)
         opened, basis = opened.with_columns(chance=np.asarray(delay_model.predict(orders))), "ensemble"

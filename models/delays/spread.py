@@ -8,8 +8,8 @@ import numpy as np
 from restock.models.arrays import Flags, Floats, Ints, ratio
 from restock.models.inventory.items import DELAY_SHARES
 
-PRIOR_DELIVERIES = 20
-"""An item's own deliveries count as much as its supplier's record once they are this many."""
+PRIOR_DELIVERIES = (2, 20)
+"""The fewest and the most of an item's own deliveries that its supplier's record counts as."""
 LONGEST_DAYS, SURE_WAIT_DAYS = 365, 30
 
 
@@ -39,7 +39,9 @@ class Spread:
             np.add.at(left, (group, at), weight * (waiting & ~outwaited))
             return arrived, _from_here_on(arrived + left) - left
 
-        prior = PRIOR_DELIVERIES * _from_hazard(*counts(supplier, len(longest)))[supplier_of]
+        lates, lines = (np.bincount(pair, each, len(supplier_of)) for each in (weight * (days > 0), weight))
+        strength = _likeness(lates, lines, supplier_of)[:, None]
+        prior = (strength * _from_hazard(*counts(supplier, len(longest))))[supplier_of]
         arrived, at_risk = counts(pair, len(supplier_of))
         return cls(grid, _from_hazard(arrived + prior, at_risk + _from_here_on(prior)))
 
@@ -65,6 +67,16 @@ class Spread:
         chances = self.chances * np.where(is_late, ratio(late, usual, 0), ratio(1 - late, 1 - usual, 0))
         chances *= self.days >= at_least[:, None] - 0.5
         return type(self)(self.days, ratio(chances, chances.sum(1, keepdims=True)))
+
+
+def _likeness(lates: Floats, lines: Floats, supplier: Ints) -> Floats:
+    """The size of each supplier's beta prior, by moments: the less its items' late rates differ, the larger."""
+    total, others = np.bincount(supplier, lines), np.bincount(supplier, lines > 0) - 1
+    rate = ratio(np.bincount(supplier, lates), total, 0)
+    scatter = np.bincount(supplier, ratio((lates - rate[supplier] * lines) ** 2, lines, 0))
+    room = total - ratio(np.bincount(supplier, lines**2), total, 0) - others
+    correlation = ratio(ratio(scatter, rate * (1 - rate), 0) - others, room, 0)
+    return np.asarray((ratio(1, correlation, np.inf) - 1).clip(*PRIOR_DELIVERIES))
 
 
 def _rounded(days: Floats) -> Floats:

@@ -89,11 +89,13 @@ def test_a_suppliers_delays_are_kaplan_meiers():
     assert spread.parts()[0] @ DELAY_SHARES == pytest.approx(spread.chances[0] @ spread.days, abs=0.01)
 
 
-def test_an_item_with_few_deliveries_is_drawn_toward_its_supplier():
-    pair = np.repeat([0, 1, 2], [2, 198, 800])
-    days = 10 * (pair < 2)
+@pytest.mark.parametrize(("alike", "prior"), [(True, 20), (False, 2)])
+def test_an_item_is_drawn_toward_its_supplier_as_far_as_the_suppliers_items_are_alike(alike, prior):
+    pair, line = np.repeat([0, 1, 2], [2, 198, 800]), np.arange(1000)
+    days = 10 * ((line % 5 == 0) if alike else (line < 200))
     spread = Spread.fit(days, days < 0, np.ones(1000), pair, np.zeros(4, int))
-    assert spread.late == pytest.approx([(2 + 4) / 22, (198 + 4) / 218, 4 / 820, 0.2], abs=1e-5)
+    lates, lines = np.bincount(pair, days > 0, 4), np.bincount(pair, minlength=4)
+    assert spread.late == pytest.approx((lates + 0.2 * prior) / (lines + prior), abs=1e-5)
 
 
 def test_an_order_left_open_for_years_sets_no_long_tail():
