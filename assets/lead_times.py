@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from restock.assets.keys import KEY, describing, per_series
+from restock.assets.keys import KEY, Calendar, describing, per_series
 from restock.assets.purchases import TOOK, stated, with_due_dates
 from restock.assets.records import items_of
 from restock.assets.routes import BOUGHT
@@ -85,8 +85,10 @@ def learn(purchases: pl.DataFrame, known_by: date) -> pl.DataFrame:
     spread = Spread(np.zeros(1), np.zeros((0, 1)))
     if lines.height:
         lines = lines.join(pairs, on=PAIR, nulls_equal=True, maintain_order="left")
-        given = (lines[name].to_numpy() for name in ("days", "waiting", "weight", "pair"))
-        spread = Spread.fit(*given, pairs["whose"].to_numpy())  # type: ignore[call-arg]
+        days, unseen, weight, pair = (
+            lines[name].to_numpy() for name in ("days", "waiting", "weight", "pair")
+        )
+        spread = Spread.fit(days, unseen, weight, pair, pairs["whose"].to_numpy())
     return pairs.drop("pair", "whose").with_columns(
         delay_days=pl.Series(spread.parts()).arr.to_list().cast(pl.List(pl.Float32)),
         probability_late=spread.late.round(4),
@@ -149,15 +151,17 @@ def _by_series(
     publish=True,
 )
 def learned_terms(
-    stated_terms: pl.DataFrame, purchases: pl.DataFrame, past_lead_days: pl.DataFrame, history: Catalogue
+    stated_terms: pl.DataFrame,
+    purchases: pl.DataFrame,
+    past_lead_days: pl.DataFrame,
+    history: Catalogue,
+    timeline: pl.DataFrame,
 ) -> dict[str, pl.DataFrame]:
     delivered = not purchases["open"].all()
     terms, past = (each.head(stated_terms.height * delivered) for each in (stated_terms, past_lead_days))
     cut = _day(history, history.periods)
     # If the cut-off leaves nothing to learn from, newer deliveries are worth a retraining.
-    for known_by in sorted(
-        {cut, max(cut, purchases.select(pl.max("received_date") + pl.duration(days=1)).item() or cut)}
-    ):
+    for known_by in sorted({cut, Calendar.of(timeline).plan_date}):
         found = _by_series(terms, purchases, past, known_by)
         if found["delay_days"].count():
             break

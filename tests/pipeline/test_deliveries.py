@@ -192,13 +192,12 @@ def test_the_report_windows_deliveries_are_unknown_to_the_policies_tried_on_it(t
 
 
 @pytest.mark.parametrize(
-    ("past", "why"),
-    [(deliveries(range(4), ["001"]), "too few"), (undated(20).with_columns(item=pl.lit("001")), "too few")],
+    "past", [deliveries(range(4), ["001"]), undated(20).with_columns(item=pl.lit("001"))]
 )
-def test_the_stated_lead_time_stands_where_deliveries_cannot_tell(tmp_path, past, why):
+def test_the_stated_lead_time_stands_where_deliveries_cannot_tell(tmp_path, past):
     shop(tmp_path, items=ITEMS, deliveries=past, open_orders={"item": ["001"], "quantity": 1})
     assert load(tmp_path, "item_terms")["delay_days"].count() == 0
-    assert why in load(tmp_path, "lead_times")["basis"][1]
+    assert "too few" in load(tmp_path, "lead_times")["basis"][1]
     assert load(tmp_path, "delay_risk")["probability_late"].item() == pytest.approx(0.5, abs=0.15)
 
 
