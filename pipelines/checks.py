@@ -20,6 +20,7 @@ RERUN_MARGIN = 1.25
 class Terms(NamedTuple):
     scheduled: bool = False
     accept: bool = False
+    checks_only: bool = False
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def assets(named: Names, opener: Opener) -> dg.AssetsDefinition:
         """Builds the selected assets and what they rest on, where those are out of date."""
         chosen, checked = context.selected_asset_keys, context.selected_asset_check_keys
         names = sorted({key.path[-1] for key in (*chosen, *(check.asset_key for check in checked))})
-        terms = Terms("dagster/schedule_name" in context.run.tags, config.accept)
+        terms = Terms("dagster/schedule_name" in context.run.tags, config.accept, not chosen)
         with _opened(opener, context) as builder:
             started = time.monotonic()
             for done in work(builder, names, terms):

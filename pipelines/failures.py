@@ -37,7 +37,7 @@ def reporting(project: Path, overrides: Sequence[str] = ()) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if any(not isinstance(each, Exception) for each in chain(error)):
+        if any(not isinstance(each, Exception | GeneratorExit) for each in chain(error)):
             raise KeyboardInterrupt from error  # DuckDB turns Ctrl-C into an error of its own
         if out_of_room(project, error):
             full = OSError(f"The disk that holds {project} is full. Free some space and run again.")

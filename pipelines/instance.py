@@ -94,6 +94,8 @@ def close_abandoned(project: Path, instance: "DagsterInstance") -> None:
 
 @contextmanager
 def on_record(project: Path, instance: "DagsterInstance", run_id: str) -> Iterator[None]:
+    # Keeps PostgreSQL's connections open, where each event would otherwise sign in anew.
+    instance.optimize_for_webserver(statement_timeout=0, pool_recycle=30, max_overflow=20)
     close_abandoned(project, instance)
     marker(project).write_text(run_id)
     if is_own(project, instance):

@@ -41,7 +41,7 @@ def work(builder: Builder, assets: Sequence[str], terms: Terms) -> Iterator[Step
             builder.cache.keep(list(map(builder.ensure, steps)), _names())
         return
     builder.look_again()
-    if not builder.current(OUTPUTS):
+    if not (terms.checks_only or builder.current(OUTPUTS)):
         tables = {name: builder.path(name) for name in PUBLISHED if builder.current(MAKER[name])}
         with publishing(builder.folder) as stage:
             write_warehouse(stage, tables, builder.lineage(STEPS))
