@@ -77,8 +77,8 @@ def marks(project: Path) -> set[float]:
     assert page.rstrip().endswith("</html>")
     shown = json.loads(re.search(r'id="report-data"[^>]*>(.*?)</script>', page)[1])["grids"]["orders"]
     sheet = (
-        CalamineWorkbook.from_path(outputs / "orders.xlsx", load_merged_cells=False)
-        .get_sheet_by_index(1)
+        CalamineWorkbook.from_path(outputs / "orders.xlsx")
+        .get_sheet_by_index(1, load_merged_cells=False)
         .to_python()
     )
     heads = next(row for row in sheet if "Quantity" in row)
