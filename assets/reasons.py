@@ -95,7 +95,7 @@ def _proposal() -> list[pl.Expr]:
         ),
         when(
             (need > 0) & (col("late_margin") >= 0.5),
-            "Late deliveries raise the margin by about {}.",
+            "Late deliveries raise the reorder point by about {}.",
             units("late_margin", 0),
         ),
         when(raised, "Rounded up to {}{}.", units(proposed, 4), lot),

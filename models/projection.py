@@ -23,7 +23,7 @@ from restock.models.inventory.simulator import (
     round_order,
     step,
 )
-from restock.models.jit import kernel, over_rows
+from restock.models.jit import kernel, lean, over_rows
 
 FEWEST_PATHS, MOST_STEPS = 64, 16_000_000
 """A large catalogue gets fewer paths, so that the steps of all of them stay within this."""
@@ -130,6 +130,19 @@ def _slip(item: Any, stock: Floats, pipeline: Floats, quantity: float, slot: int
     pipeline[min(arrival, last)] += moved
 
 
+@lean
+def _edge(values: Floats, sign: float, tail: Floats) -> float:
+    """The last of the `len(tail)` lowest values, or with `sign` -1 of the highest. Sorting takes far longer."""
+    tail[:] = np.inf
+    for value in values:
+        at = len(tail) - 1
+        if sign * value < tail[at]:
+            while at and tail[at - 1] > sign * value:
+                tail[at], at = tail[at - 1], at - 1
+            tail[at] = sign * value
+    return float(sign * tail[-1])
+
+
 @kernel
 def _run(
     first: int,
@@ -148,13 +161,19 @@ def _run(
     (today, until), (ledger, spread, missed) = given, out
     (unsure, luck, starts), (quantities, slots, arrivals) = chance, slips
     count = missed.shape[1]
-    stock, pipeline = np.empty((count, state[0].shape[1])), np.empty((count, state[1].shape[1]))
+    stock, tail = np.empty((count, state[0].shape[1])), np.empty(count // 20 + 1)
     backlog, lost, closing = np.empty(count), np.empty(count), np.empty(count)
-    paths, totals = np.empty((ledger.shape[2], POINTS), np.float32), np.empty(ENTRIES)
+    paths, totals = np.empty((ledger.shape[2], count), np.float32), np.empty(ENTRIES)
     for i in range(first, last):
         item, row, steps = items[i], rows[i], int(np.ceil(until[i]))
         fill_paths(mean[row], noise[row], drift[row], whole[row], order, paths[:steps])
-        stock[:], pipeline[:], backlog[:], lost[:] = state[0][i], state[1][i], state[2][i], 0.0
+        # Every slot costs time in every step, so the empty ones past this item's reach are left off.
+        slots_used, needed = state[1].shape[1], (leads[:, i] + reviews[:, i]).max()
+        fixed = not unsure[i] and starts[i] == starts[i + 1]
+        while fixed and slots_used > needed and state[1][i, slots_used - 1] == 0:
+            slots_used -= 1
+        pipeline = np.empty((count, slots_used))
+        stock[:], pipeline[:], backlog[:], lost[:] = state[0][i], state[1][i, :slots_used], state[2][i], 0.0
         for j in range(starts[i], starts[i + 1]):
             for k in range(count):
                 arrival = arrivals[j, luck[(starts[i] - j - 1) % len(luck), k]]
@@ -187,5 +206,4 @@ def _run(
                 missed[i, k] = entries[WAITING] + lost[k] * (not item.backorders)
             for entry in range(ENTRIES):
                 ledger[entry, i, t] = totals[entry] / count
-            closing.sort()
-            spread[0, i, t], spread[1, i, t] = closing[count // 20], closing[count - 1 - count // 20]
+            spread[0, i, t], spread[1, i, t] = _edge(closing, 1.0, tail), _edge(closing, -1.0, tail)

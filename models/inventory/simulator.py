@@ -12,7 +12,7 @@ import numpy as np
 
 from restock.models.arrays import Floats, Ints
 from restock.models.inventory.items import Items, span
-from restock.models.jit import inlined, kernel, over_rows
+from restock.models.jit import inlined, kernel, lean, over_rows
 
 # What a period's ledger records, in units. SHORT is demand not served at once, and WAITING is the closing backlog.
 ORDERED, RECEIVED, SOLD, SHORT, WAITING, HELD, SPOILED, ENTRIES = range(8)
@@ -114,7 +114,7 @@ def _receive_due(items: Items, stock: Floats, pipeline: Floats, backlog: Floats)
             _shelve(items[i], i, stock, pipeline, backlog)
 
 
-@kernel
+@lean
 def step(
     item: Any,
     i: int,

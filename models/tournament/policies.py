@@ -51,7 +51,7 @@ class Tuned:
             if name.endswith(SERVICE):
                 choices[name] = _meeting_targets(costs[..., rows], misses[..., rows], choices[SERVICE])
             else:
-                choices[name] = winner(costs[..., rows], choices[""], 0.95)
+                choices[name] = winner(costs[..., rows], choices[""])
         return cls(policy, choices)
 
     def knobs(self, league: Array) -> Floats:
