@@ -41,7 +41,7 @@ def _cut_off(purchases: pl.DataFrame, today: date, retrain_days: int) -> date:
     """The models are trained again as often as the forecasters are."""
     first, day = purchases.select(pl.min("received_date").fill_null(today)).item(), Period("day")
     start = int(day.index(min(first, today)))
-    return date.fromisoformat(str(day.start(start + cut_off(day, start, (today - first).days, retrain_days))))
+    return day.first_day(start + cut_off(day, start, (today - first).days, retrain_days))
 
 
 def _enough(past: pl.DataFrame) -> bool:

@@ -78,7 +78,7 @@ def own_outlook(
     forecast = np.isnan(by_period(series_overrides, "forecast", len(panel), starts))
     outlook = moved_to(outlook, outlook.mean * np.where(forecast, flows.select("own_share").to_numpy(), 1))
     if links["made"].any():
-        cycle = 7 if panel.period.name == "day" else 1
+        cycle = panel.period.week
         steps = max((horizon or HORIZON[panel.period.name]) + planning_reach.longest + cycle, width)
         at = continued(np.arange(steps), width, cycle)
         longer = {name: np.take(getattr(outlook, name), at, 1) for name in ("mean", "noise", "drift")}

@@ -3,14 +3,13 @@
 import numpy as np
 import polars as pl
 
-from restock.assets.flags import flag
+from restock.assets.exceptions import flag, loss
 from restock.assets.keys import KEY, Calendar, describing, per_series
 from restock.assets.position import delays_ahead, of_row, with_rows
 from restock.assets.purchases import TOOK
 from restock.assets.reasons import units
 from restock.assets.situation import Morning, arrival_slots
 from restock.assets.step import step
-from restock.models.inventory.items import margin
 from restock.models.projection import Slips
 
 col = pl.col
@@ -58,10 +57,7 @@ def late_orders(
         until_due=(col("planned_date") - calendar.plan_date).dt.total_days(),
         supply=of_row(cover["on_hand"] - cover["backlog"])
         + (col("quantity").cum_sum() - col("quantity")).over("row"),
-        loss=pl.coalesce(
-            of_row(pl.Series(items["shortage"] + margin(items, items["price"])).replace(0, None)),
-            *(of_row(pl.Series(items[name]).fill_nan(None)) for name in ("price", "unit_cost")),
-        ),
+        loss=of_row(loss(items)),
     )
     outlook, until_due = morning.now.outlook.take(orders["row"].to_numpy()), orders["until_due"].to_numpy()
     by_due, by_then = (

@@ -27,7 +27,7 @@ QUANTILES = {"q05": 0.05, "q50": 0.5, "q75": 0.75, "q95": 0.95, "q99": 0.99}
 
 
 def _day(panel: Panel | Catalogue, column: int) -> date:
-    return date.fromisoformat(str(panel.period.start(panel.first + column)))
+    return panel.period.first_day(panel.first + column)
 
 
 @step("series")

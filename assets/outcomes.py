@@ -1,7 +1,6 @@
 """How the plans in history/ turned out: live accuracy, drift, and whether overrides helped."""
 
 from collections.abc import Callable, Iterator
-from datetime import date
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -35,7 +34,7 @@ def _reach(calendar: Calendar) -> int:
 
 def _issues(project: Path, calendar: Calendar) -> list[issued.Issue]:
     period, _, plan_date = calendar
-    earliest = date.fromisoformat(str(period.start(period.index(plan_date) - _reach(calendar))))
+    earliest = period.first_day(period.index(plan_date) - _reach(calendar))
     recent = takewhile(lambda issue: issue.plan_date >= earliest, issued.before(project, plan_date))
     kind = period.name, period.week_start
     return [each for each in recent if (each.about.get("period"), each.about.get("week_start")) == kind]

@@ -73,7 +73,7 @@ def course(
     barred = stopped | series["replaced_by"].is_not_null().to_numpy()[:, None]
     due = np.floor(periods_until(decisions["next_review"], calendar))
     due = np.where((due == 0) & ~decisions["deferred"].to_numpy(), plan_items["review"], due)
-    week, network, required = 7 if calendar.period.name == "day" else 1, morning.network, morning.required
+    week, network, required = calendar.period.week, morning.network, morning.required
     bound = np.zeros(series.height, bool) if required is None else required.sum(1) > 0
 
     def decide(t: int, state: State) -> tuple[Situation, Floats]:

@@ -55,7 +55,7 @@ def _planned(given: Mapping[str, Any], rows: Ints, draws: pl.DataFrame) -> dict[
 def _production(plan: Mapping[str, Any], rows: Ints, calendar: Calendar) -> pl.DataFrame:
     """When each made series starts how many units. A later start is as uncertain as the demand that calls for it."""
     lines, outlook = plan["decisions"], plan["morning"].now.outlook
-    units, cycle = plan["course"].ledger[ORDERED].astype(float), 7 if calendar.period.name == "day" else 1
+    units, cycle = plan["course"].ledger[ORDERED].astype(float), calendar.period.week
     units[:, 0] = lines["quantity"]
     # One whose stock is not known is taken to be in its stride, starting what it will sell a lead time on.
     ahead = np.arange(units.shape[1]) + plan["plan_items"]["lead"].astype(int)[:, None]

@@ -1,7 +1,6 @@
 """Which series may be ordered today: review days, overrides, and the guesses that hold a line."""
 
 from collections.abc import Mapping
-from datetime import date
 from typing import Literal
 
 import numpy as np
@@ -28,7 +27,7 @@ def manual(series_overrides: pl.DataFrame, order_dates: pl.DataFrame, timeline: 
     """For each series, the overrides that bear on today's order."""
     (period, _, today), kind = Calendar.of(timeline), pl.col("kind")
     # A forecast override names calendar periods, and a plan's period may lie across two of those.
-    start = date.fromisoformat(str(period.start(period.index(today))))
+    start = period.first_day(period.index(today))
     reach = of_row(order_dates["covers_until"]) + pl.duration(days=round(period.days) * (start < today))
     first = pl.when(kind == "forecast").then(start).otherwise(today)
     last = pl.when(kind == "forecast").then(reach).otherwise(of_row(order_dates["order_date"]))

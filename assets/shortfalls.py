@@ -1,13 +1,12 @@
 """The exceptions of production and transfers."""
 
-import numpy as np
 import polars as pl
 
-from restock.assets.flags import flag
+from restock.assets.exceptions import flag, loss
 from restock.assets.keys import KEY
 from restock.assets.reasons import units
 from restock.assets.step import step
-from restock.models.inventory.items import Items, margin
+from restock.models.inventory.items import Items
 from restock.models.links import SAME
 
 NAMED = 5
@@ -47,11 +46,8 @@ def shortfalls(
     plan_items: Items,
 ) -> pl.DataFrame:
     """Production that lacks components, rationed transfers, and recorded demand that could be read in two ways."""
-    lost = plan_items["shortage"] + margin(plan_items, plan_items["price"])
-    lines = decisions.hstack(
-        [*flows.drop(KEY), *plan_terms.select("unit_cost", "includes_usage")]
-    ).with_columns(
-        loss=pl.coalesce(pl.Series(np.where(lost > 0, lost, plan_items["price"])).fill_nan(None), "unit_cost")
+    lines = decisions.hstack([*flows.drop(KEY), *plan_terms.select("includes_usage")]).with_columns(
+        loss=loss(plan_items)
     )
     starting = pl.max_horizontal(col("quantity") + col("placed"), col("on_order") * (col("quantity") == 0))
     return pl.concat(

@@ -58,7 +58,7 @@ if __name__ == "__main__":
             ),
             folder,
         )
-        seconds = measure(RESTOCK, "run", folder, *(f"--set={each}" for each in given.set))[0]
+        seconds = measure(RESTOCK, "run", folder, "--accept", *(f"--set={each}" for each in given.set))[0]
         print(f"{dates[week]}: {seconds:.0f} s", flush=True)
         orders = pl.read_csv(folder / "outputs" / "orders.csv", infer_schema=False).filter(
             pl.col("hold_reason").is_null()

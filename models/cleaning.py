@@ -21,7 +21,7 @@ def closures(selling: Floats, period: Period) -> Flags:
 
     `selling` is (location, period): how many series sold.
     """
-    step = 7 if period.name == "day" else 1
+    step = period.week
     padded = np.pad(selling, ((0, 0), (3 * step, 0)))
     usual = np.median([padded[:, k * step : k * step + selling.shape[1]] for k in range(3)], axis=0)
     return np.asarray((selling == 0) & (usual >= 10))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from restock.models.arrays import Flags, Floats, Ints
-from restock.models.jit import kernel, over_rows
+from restock.models.jit import kernel, lean, over_rows
 
 POINTS = 512
 CHANCES = (np.arange(POINTS) + 0.5) / POINTS
@@ -20,7 +20,7 @@ STANDARD_GAMMA = ((gammaincinv(_shapes, CHANCES) - _shapes) / np.sqrt(_shapes)).
 LOADINGS = 16
 
 
-@kernel
+@lean
 def tabulate(mean: float, variance: float, whole: bool, out: Floats) -> None:
     """Fill `out` with the distribution's values, in rising order."""
     sd = math.sqrt(variance)

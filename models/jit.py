@@ -38,8 +38,8 @@ inlined = _compiler(inline="always")
 """For small helpers, and for those that take a kernel as an argument, which numba cannot cache otherwise."""
 lean = _compiler(_nrt=False)
 """For a short kernel that makes no array. Counting references to its arguments would take a third of its time."""
-vectorised = _compiler(fastmath=True)
-"""For sums over values that hold no NaN: reordering them lets the processor add many at once."""
+vectorised = _compiler(fastmath=True, _nrt=False)
+"""For sums over values that hold no NaN: reordering them lets the processor add many at once. Lean too."""
 
 
 @cache

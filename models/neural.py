@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -12,9 +13,17 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-__all__ = ["Layers", "Tensor", "compiled", "descend", "keras", "tf"]
+__all__ = ["Layers", "Rebuilt", "Tensor", "compiled", "descend", "keras", "tf"]
 
 Tensor = Any
+
+
+class Rebuilt:
+    """For a model that keeps its weights as arrays, and builds its network from them in a cached property."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in cached}
 
 
 def compiled(function: Callable[..., Any]) -> Any:

@@ -1,6 +1,7 @@
 """Days, weeks and months as whole numbers counted from a fixed epoch."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Literal
 
 import numpy as np
@@ -32,6 +33,11 @@ class Period:
         """Length of the strongest cycle."""
         return 7 if self.name == "day" else self.per_year
 
+    @property
+    def week(self) -> int:
+        """The shortest lag that lands on the same weekday."""
+        return 7 if self.name == "day" else 1
+
     def index(self, dates: Any) -> NDArray[np.int64]:
         """The number of the period that holds each date."""
         days = np.asarray(dates, "datetime64[D]")
@@ -45,6 +51,10 @@ class Period:
         if self.name == "month":
             return np.asarray(index.astype("datetime64[M]").astype("datetime64[D]"))
         return np.asarray(MONDAY + (index * int(self.days) + self.week_start).astype("timedelta64[D]"))
+
+    def first_day(self, index: Any) -> date:
+        """The same for one period."""
+        return date.fromisoformat(str(self.start(index)))
 
     def position(self, dates: Any) -> NDArray[np.float64]:
         """Period number plus the share of that period gone by on the morning of each date."""

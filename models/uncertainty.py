@@ -55,7 +55,7 @@ def _character(
 
 def character(panel: Panel, origins: Ints) -> Floats:
     out = np.empty((2, len(panel), len(origins)))
-    lag, memory = (7 if panel.period.name == "day" else 1), RECENT[panel.period.name]
+    lag, memory = (panel.period.week), RECENT[panel.period.name]
     over_rows(_character, len(panel), panel.demand, np.asarray(origins), lag, memory, out, grain=256)
     return out
 

@@ -1,6 +1,8 @@
 """Builds assets, each only if its code, the settings it reads or its inputs' content have changed."""
 
+import ctypes
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import polars as pl
-import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from restock.assets.publish import folder_of, settle
@@ -36,6 +37,12 @@ class _Family(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self.assets)
+
+
+def _release_memory() -> None:
+    """glibc keeps what TensorFlow's threads have freed, which is hundreds of megabytes."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def lock_of(project: Path) -> FileLock:
@@ -197,7 +204,7 @@ class Builder:
             )
         finally:
             self._memos = outer
-        pa.system_memory_pool().release_unused()  # the C library keeps what TensorFlow has freed
+        _release_memory()
         self._entries[step] = entry
         self.built.append(step.name)
         return entry

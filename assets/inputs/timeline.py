@@ -24,7 +24,7 @@ def start_sql(period: Period, column: str) -> str:
 
 
 def _start(period: Period, day: date, later: int = 0) -> date:
-    return date.fromisoformat(str(period.start(period.index(day) + later)))
+    return period.first_day(period.index(day) + later)
 
 
 def spacing_of(days: list[date], named: PeriodName = "day") -> Period:

@@ -14,6 +14,7 @@ def source_of(asset: str, tables: Tables, lineage: pl.DataFrame) -> dict[str, An
         behind |= waiting
         waiting = {parent for name in waiting for parent in made[name]["reads"]} - behind
     forecasters, policies = (list(tables["champions"][kind]) for kind in ("model", "policy"))
+    networks = tables["network_scores"]
     # Every candidate lies behind a figure of the plan, but only the champions shaped it.
     models = {
         "sku_classes": [],
@@ -22,7 +23,8 @@ def source_of(asset: str, tables: Tables, lineage: pl.DataFrame) -> dict[str, An
         "learning_curves": [*forecasters, *tables["learning_curves"]["policy"]],
         "tradeoff": [*forecasters, "min_max", *policies],
         "savings": [*forecasters, *policies, *tables["savings"]["baseline"]],
-    }.get(asset, [*forecasters, *policies])
+        "network_scores": list(networks["policy"]),
+    }.get(asset, [*forecasters, *policies, *networks.filter("chosen")["policy"]])
     return {
         "table": asset,
         "files": sorted(set(tables["input_files"].filter(pl.col("table").is_in(behind))["file"])),

@@ -9,14 +9,14 @@ from restock.models.arrays import Flags, Floats, Ints, mean_observed, variance_o
 from restock.models.forecasters.features import Examples, Features
 from restock.models.forecasters.pooled import Pooled
 from restock.models.forecasters.wavelets import bands
-from restock.models.neural import Layers, Tensor, compiled, descend, keras, tf
+from restock.models.neural import Layers, Rebuilt, Tensor, compiled, descend, keras, tf
 
 # The window, as steps of several periods each: a short sequence trains many times faster.
 PATCHES = {"day": (8, 7), "week": (13, 4), "month": (12, 2)}
 BATCH, CODES = 256, 256
 
 
-class Ann(Pooled):
+class Ann(Pooled, Rebuilt):
     """A feed-forward network."""
 
     examples, steps = 400_000, 4
@@ -75,9 +75,6 @@ class Ann(Pooled):
         network = self._build(0)
         network.set_weights(self.weights)
         return network
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_trained"}
 
     def _standardise(self, inputs: list[Floats]) -> None:
         for part, (mean, sd) in zip(inputs[1:3], self.spread, strict=True):

@@ -15,7 +15,7 @@ from restock.models.forecasters.fitting import aicc, count_seen, decompose, firs
 from restock.models.forecasters.local import Local
 from restock.models.jit import kernel
 
-NONE, ADDED, MULTIPLIED = 0, 1, 2
+ADDED, MULTIPLIED = 1, 2  # 0 is no season
 # A row of parameters: the form of the season, four constants, then the opening season by calendar phase.
 FORM, ALPHA, BETA, GAMMA, PHI, SHAPE = range(6)
 LONGEST_SEASON = 12

@@ -12,10 +12,10 @@ from restock.models.arrays import Flags, Floats, ratio
 from restock.models.distribution import POINTS, tabulate
 from restock.models.inventory.items import Items, over, span, usual_lot
 from restock.models.inventory.lateness import erratic, late_demand, mean_delay, pace_of, punctual
-from restock.models.jit import kernel, over_rows, vectorised
+from restock.models.jit import inlined, kernel, lean, over_rows, vectorised
 from restock.models.outlook import Outlook
 
-HALVINGS = 22
+HALVINGS, JUST = 22, 1e-5
 SURE = 1 - 0.5 / POINTS
 
 
@@ -46,17 +46,35 @@ def extremes(need: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
+@vectorised
+def all_whole(need: Floats) -> bool:
+    odd = np.int32(0)
+    for k in range(len(need)):
+        odd = np.int32(odd + np.int32(need[k] != np.floor(need[k])))
+    return bool(odd == 0)
+
+
+@inlined
+def halved(low: float, high: float, too_low: bool, whole: bool) -> tuple[float, float]:
+    """A step of bisection. Between `whole` values nothing changes, so the search leaps to them and soon ends."""
+    middle = (low + high) / 2
+    if too_low:
+        return min(np.floor(middle) + 1 - JUST, high) if whole else middle, high
+    return low, max(np.floor(middle) - JUST, low) if whole else middle
+
+
 @kernel
 def quantile(need: Floats, chance: float) -> float:
     """From just below, so that rounding up to whole units lands on the value itself."""
-    low, high = extremes(need)
+    (low, high), whole = extremes(need), all_whole(need)
     for _ in range(HALVINGS):
-        middle = (low + high) / 2
-        low, high = (middle, high) if share_within(need, middle) < chance else (low, middle)
+        if high - low <= 2 * JUST * whole:
+            break
+        low, high = halved(low, high, share_within(need, (low + high) / 2) < chance, whole)
     return low
 
 
-@kernel
+@lean
 def _g(need: Floats, over: float, under: float, y: float) -> float:
     left, short = gaps(need, y)
     return over * left + under * short

@@ -9,7 +9,7 @@ from restock.models.arrays import Floats, Ints, running_total
 from restock.models.inventory.items import span
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import ORDERED, costs, round_orders
-from restock.models.neural import Layers, Tensor, descend, keras, tf
+from restock.models.neural import Layers, Rebuilt, Tensor, descend, keras, tf
 from restock.models.outlook import Outlook
 from restock.models.policies.base import CAUTION, Policy
 from restock.models.policies.observation import Observation, observe
@@ -36,7 +36,7 @@ def _quantities(seen: Observation, actions: Ints) -> Floats:
     return np.where(actions > 0, seen.gap + SAFETY[actions - 1] * seen.unit + seen.cycle_stock, 0)
 
 
-class Dqn(Policy):
+class Dqn(Policy, Rebuilt):
     knobs: ClassVar = [(caution,) for caution in CAUTION]
     rounds, updates = 30, 150
 
@@ -77,9 +77,6 @@ class Dqn(Policy):
         network = _network(len(self.weights[0]), 0)
         network.set_weights(self.weights)
         return _forward(network)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_act"}
 
     def want(self, now: Situation, knobs: Floats) -> Floats:
         if not self.weights:

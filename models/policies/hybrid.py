@@ -10,7 +10,7 @@ from restock.models.inventory.items import Items, over, span, usual_lot
 from restock.models.inventory.levels import late_margin
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.twin import step
-from restock.models.neural import Layers, Tensor, descend, keras, tf
+from restock.models.neural import Layers, Rebuilt, Tensor, descend, keras, tf
 from restock.models.outlook import Outlook
 from restock.models.policies.base import CAUTION, BaseStock, Policy
 
@@ -133,7 +133,7 @@ class _Referee:
             self.least, self.best = miss, self.forecaster.get_weights()
 
 
-class Hybrid(Policy):
+class Hybrid(Policy, Rebuilt):
     """The loss is forecast loss + `beta` x inventory cost. With `beta` 0, its forecast goes to `base_stock`."""
 
     knobs: ClassVar = [(caution,) for caution in CAUTION]
@@ -196,9 +196,6 @@ class Hybrid(Policy):
         for variable, weight in zip(network.variables, self.weights, strict=True):
             variable.assign(weight)
         return tf.function(network.forecast, autograph=False, reduce_retracing=True), network.want
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_network"}
 
     def want(self, now: Situation, knobs: Floats) -> Floats:
         items, state, outlook = now.items, now.state, now.outlook

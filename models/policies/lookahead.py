@@ -12,10 +12,13 @@ from restock.models.inventory.items import Items, over, span
 from restock.models.inventory.lateness import late_demand, pace_of
 from restock.models.inventory.levels import (
     HALVINGS,
+    JUST,
     SURE,
     add,
+    all_whole,
     extremes,
     gaps,
+    halved,
     order_levels,
     per_review,
     position_levels,
@@ -24,7 +27,7 @@ from restock.models.inventory.levels import (
 )
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import TOLERANCE
-from restock.models.jit import kernel, over_rows, vectorised
+from restock.models.jit import kernel, lean, over_rows, vectorised
 from restock.models.policies.base import Policy
 
 STAY = 8
@@ -128,7 +131,7 @@ def _copy(source: Floats, target: Floats) -> None:
         target[k] = source[k]
 
 
-@kernel
+@lean
 def _quantity(item: Any, needs: Floats, steps: int, facts: Floats) -> float:
     over, under, stay, rate, variance = facts
     need, arrival = needs[0], int(item.lead)
@@ -143,14 +146,19 @@ def _quantity(item: Any, needs: Floats, steps: int, facts: Floats) -> float:
     )
     # The last unit worth having, once its later stay and its chance of spoiling are charged too.
     low, high = max(extremes(need)[0], myopic - reorder), myopic
-    for _ in range(HALVINGS if high > low and (stay > 0 or item.life) else 0):
+    whole = not item.life and all_whole(need)
+    for row in later:
+        whole = whole and all_whole(needs[row])
+    for _ in range(HALVINGS if stay > 0 or item.life else 0):
+        if high - low <= 2 * JUST * whole:
+            break
         y = (low + high) / 2
         slope = (over + under) * share_within(need, y) - under
         for row in later:
             slope += stay * over / item.review * share_within(needs[row], y)
         if item.life:
             slope += item.spoil * share_within(by_expiry, y - unseen)
-        low, high = (y, high) if slope < 0 else (low, y)
+        low, high = halved(low, high, slope < 0, whole)
     shift = myopic - low if stay > 0 or item.life else 0.0
     if reorder - max(shift, 0.0) <= TOLERANCE:
         return 0.0
