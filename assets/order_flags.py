@@ -1,6 +1,5 @@
 """The exceptions about timing: stock that will run out, and open orders to expedite, chase or postpone."""
 
-
 import numpy as np
 import polars as pl
 

@@ -1,6 +1,5 @@
 """The exceptions about a series itself: its stock, its ordering rules, its data and its demand."""
 
-
 import numpy as np
 import polars as pl
 
