@@ -59,12 +59,24 @@ def test_drift_and_overrides_are_judged(planned):
     assert "1 helped and 2 hurt" in (planned / "outputs" / "report.html").read_text()
 
 
-def test_as_of_gives_that_days_orders_and_touches_nothing_of_todays(project):
-    before = contents(project / "outputs")
+def test_as_of_gives_that_days_orders_and_touches_nothing_of_todays(project, tmp_path):
+    before, that_day = contents(project / "outputs"), shutil.copytree(STORED, tmp_path / "that_day")
     build(project, as_of=date(2025, 7, 21))
-    then = pl.read_parquet(project / HISTORY / "2025-07-21/1/orders.parquet")
-    again = warehouse(project, "outputs/as-of/2025-07-21")
-    assert again["orders"].select("item", "quantity").equals(then.select("item", "quantity"))
+    # The stored orders are an earlier version's, so this one plans afresh from that day's files.
+    kept = STORED / HISTORY / "2025-07-21/1"
+    files = {
+        name: pl.read_parquet(kept / f"{name}.parquet") for name in ("stock", "open_orders", "overrides")
+    }
+    demand = pl.read_csv(STORED / "inputs/demand.csv", infer_schema=False).filter(
+        pl.col("date") < "2025-07-21"
+    )
+    write(that_day, (STORED / "restock.toml").read_text(), demand=demand, **files)
+    then, again = (
+        build(that_day, asset="orders").load("orders"),
+        warehouse(project, "outputs/as-of/2025-07-21"),
+    )
+    assert then.height
+    assert_frame_equal(again["orders"], then)
     assert again["demand"]["date"].max() < date(2025, 7, 21)
     # Format 1 has no stock, but its reviews count.
     assert build(project, as_of=date(2025, 7, 21)).load("earlier_plans")["last_review"].max() == date(
