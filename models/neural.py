@@ -26,8 +26,9 @@ class Rebuilt:
         return {name: value for name, value in vars(self).items() if name not in cached}
 
 
-def compiled(function: Callable[..., Any]) -> Any:
-    return tf.function(function, jit_compile=True, autograph=False)
+def compiled(function: Callable[..., Any], calls: int) -> Any:
+    """XLA takes seconds to compile a function, which a few hundred calls do not repay."""
+    return tf.function(function, jit_compile=calls > 700, autograph=False)
 
 
 class Layers:
@@ -70,17 +71,9 @@ class Layers:
 
 
 def descend(
-    variables: list[Any],
-    loss: Callable[..., Tensor],
-    steps: int,
-    rate: float,
-    decay: float = 0.0,
-    xla: bool = True,
+    variables: list[Any], loss: Callable[..., Tensor], steps: int, rate: float, decay: float = 0.0
 ) -> Any:
-    """A compiled AdamW step on `loss(*batch)`, whose rate warms up and then falls to nothing over `steps`.
-
-    XLA takes seconds to compile it, which a few hundred steps do not repay.
-    """
+    """A compiled AdamW step on `loss(*batch)`, whose rate warms up and then falls to nothing over `steps`."""
     warm = max(steps // 20, 1)
     schedule = keras.optimizers.schedules.CosineDecay(rate / 10, steps - warm, 0.01, "rate", rate, warm)
     optimizer = keras.optimizers.AdamW(schedule, weight_decay=decay, global_clipnorm=1.0)
@@ -92,4 +85,4 @@ def descend(
         optimizer.apply(tape.gradient(value, [v.value for v in variables]), variables)
         return value
 
-    return compiled(step) if xla else tf.function(step, autograph=False)
+    return compiled(step, steps)

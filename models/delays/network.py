@@ -49,7 +49,7 @@ class Atcn:
             misses = tf.nn.sigmoid_cross_entropy_with_logits(late, network(list(given)) + self.usual)
             return tf.reduce_mean(weight * misses) + pull * tf.add_n([tf.reduce_sum(m * m) for m in matrices])
 
-        update = descend(network.trainable_variables, loss, steps, 1e-2, 0.3, xla=steps > 700)
+        update = descend(network.trainable_variables, loss, steps, 1e-2, 0.3)
         arrays = [orders.late.astype(np.float32), orders.weight.astype(np.float32), *_arrays(inputs)]
         for rows in batches:
             update(*(each[rows] for each in arrays))

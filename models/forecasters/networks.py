@@ -57,7 +57,7 @@ class Ann(Pooled, Rebuilt):
         step = descend(
             network.trainable_variables, loss, steps, 4e-3 * min(len(target) / 6000, 1) ** 0.5, decay
         )
-        check, best, taught = compiled(loss), np.inf, weight * ~held
+        check, best, taught = compiled(loss, steps // 4), np.inf, weight * ~held
         judged = [part[held.any(1)] for part in (target, weight * held, *inputs)]
         for k, batch in enumerate(np.random.default_rng(seed).integers(0, len(target), (steps, BATCH))):
             if len(judged[0]) and k % 4 == 3 and (score := float(check(*judged))) < best:
