@@ -25,7 +25,7 @@ def arguments(about: str) -> argparse.ArgumentParser:
 
 
 def measure(*command: object) -> tuple[float, float, str]:
-    """Seconds, peak memory in GB, and standard output."""
+    """Seconds, peak memory in GB, and standard output. Linux never reports less memory than this process has."""
     started = time.perf_counter()
     process = subprocess.Popen(
         list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
