@@ -9,6 +9,7 @@ import polars as pl
 from restock.assets import issued
 from restock.assets.as_of import KNOWN
 from restock.assets.keys import KEY, Calendar
+from restock.assets.routes import to_buy
 from restock.assets.step import Options, step
 
 DECISIONS: dict[str, Any] = {
@@ -23,11 +24,6 @@ DECISIONS: dict[str, Any] = {
 """One row for each series that was reviewed, with quantity 0 where nothing was ordered."""
 AS_THEY_ARE = ("orders", "reorder_levels", "earlier_plans")
 READS = (*AS_THEY_ARE, *KNOWN.values(), "decisions", "forecasts", "timeline", "stock_known")
-
-
-def purchases(orders: pl.DataFrame) -> pl.DataFrame:
-    """The lines that go to suppliers."""
-    return orders.filter(pl.col("hold_reason").is_null(), route="buy")
 
 
 def record(project: Path, stage: Path, given: Mapping[str, Any]) -> None:
@@ -56,7 +52,7 @@ def record(project: Path, stage: Path, given: Mapping[str, Any]) -> None:
         "period": calendar.period.name,
         "week_start": calendar.period.week_start,
         "stock_known": given["stock_known"],
-        "order_value": round(purchases(given["orders"])["value"].sum(), 2),
+        "order_value": round(to_buy(given["orders"])["value"].sum(), 2),
     }
     issued.add(project, stage, calendar.plan_date, about, tables)
 

@@ -10,6 +10,7 @@ from restock.assets.reasons import units, when
 from restock.assets.situation import Morning, arrival_slots
 from restock.assets.step import step
 from restock.assets.suppliers import period_starts
+from restock.models.inventory.items import span
 from restock.models.inventory.simulator import SHORT
 from restock.models.projection import Projection
 
@@ -33,7 +34,7 @@ def _shortages(
     ).filter("stock_known")
     rows, slots = orders["row"].to_numpy(), arrival_slots(morning.now.items, orders, calendar)
     # Only a shortage within today's cover is firm: after that, later orders can still prevent it.
-    covered = np.ceil(morning.now.items["lead"] + morning.now.items["review"]).astype(int)
+    covered = np.ceil(span(morning.now.items)).astype(int)
     until = np.minimum(slots, covered[rows]).clip(max=steps)
     late = (
         orders.with_columns(

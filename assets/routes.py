@@ -21,6 +21,11 @@ VALUE = pl.when(BOUGHT).then((col("quantity") * col("unit_cost")).round(6))
 FROM, TO = col("from_date").fill_null(date.min), col("to_date").fill_null(date.max)
 
 
+def to_buy(orders: pl.DataFrame) -> pl.DataFrame:
+    """The lines that go to suppliers."""
+    return orders.filter(col("hold_reason").is_null(), BOUGHT)
+
+
 def _refuse_cycle(table: str, edges: Iterable[tuple[str, str]], verb: str) -> None:
     graph = TopologicalSorter[str]()
     for first, second in sorted(edges):

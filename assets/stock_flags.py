@@ -9,6 +9,7 @@ from restock.assets.reasons import DEMAND, money, units
 from restock.assets.shards import Catalogue
 from restock.assets.situation import Morning
 from restock.assets.step import step
+from restock.models.inventory.items import span
 
 EXCESS_DAYS = 183
 col = pl.col
@@ -150,7 +151,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
 
 def _shifted(facts: pl.DataFrame, panel: Catalogue, morning: Morning) -> pl.DataFrame:
     moved, now, then = panel.traits.shift
-    change = np.abs(now - then) * (morning.now.items["lead"] + morning.now.items["review"])
+    change = np.abs(now - then) * span(morning.now.items)
     return flag(
         facts.with_columns(moved=moved, now=now, then=then, change=change),
         "demand_shift",

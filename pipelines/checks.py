@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from restock.assets import issued
-from restock.assets.earlier import purchases
 from restock.assets.inputs.schemas import TABLES
+from restock.assets.routes import to_buy
 from restock.pipelines.builder import Builder
 from restock.pipelines.graph import MAKER
 
@@ -56,7 +56,7 @@ def _fresh(builder: Builder, terms: Terms) -> Verdict:
 
 
 def _usual_value(builder: Builder, terms: Terms) -> Verdict:
-    lines, day = purchases(builder.load("orders")), builder.load("timeline")["plan_date"].item()
+    lines, day = to_buy(builder.load("orders")), builder.load("timeline")["plan_date"].item()
 
     def worth(issues: list[issued.Issue]) -> float:
         return max((float(issue.about.get("order_value", 0)) for issue in issues), default=0)

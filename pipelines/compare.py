@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 from rich.console import Console
 
+from restock.assets.routes import to_buy
 from restock.pipelines.builder import Builder
 from restock.pipelines.console import print_table
 from restock.pipelines.project import open_project
@@ -23,7 +24,7 @@ def figures(builder: Builder) -> dict[str, float | None]:
     """Totals over the series for which each is known, and None where it is known for none."""
     kpis, ready = (
         builder.load("projected_kpis"),
-        builder.load("orders").filter(pl.col("hold_reason").is_null(), route="buy"),
+        to_buy(builder.load("orders")),
     )
 
     def total(column: pl.Series) -> float | None:

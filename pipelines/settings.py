@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from restock.assets.errors import InputError
 from restock.assets.inputs.schemas import TABLES, check_default
 from restock.assets.inputs.settings import InputSettings
-from restock.assets.supply_settings import Supply
+from restock.assets.supply_settings import Supply, as_list
 from restock.assets.what_if import WhatIf
 from restock.models.forecasters import NAMES
 from restock.models.policies import HINDSIGHT, POLICIES
@@ -27,7 +27,7 @@ def nearest(word: str, known: Iterable[str]) -> str:
 
 def _some_of(known: Iterable[str]) -> BeforeValidator:
     def check(value: Any) -> tuple[str, ...]:
-        names = [name.strip() for name in value.strip("[]").split(",")] if isinstance(value, str) else value
+        names = as_list(value)
         if not isinstance(names, list | tuple) or not names:
             raise ValueError(f"list at least one of {', '.join(known)}")
         for name in names:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from restock.assets.earlier import purchases
+from restock.assets.routes import to_buy
 from restock.pipelines.builder import Builder
 
 OTHER_ROUTES = {"make": "production orders", "transfer": "transfers"}
@@ -10,7 +10,7 @@ OTHER_ROUTES = {"make": "production orders", "transfer": "transfers"}
 
 def summary(builder: Builder) -> str:
     orders, timeline = builder.load("orders"), builder.load("timeline")
-    bought, held = purchases(orders), orders.drop_nulls("hold_reason")
+    bought, held = to_buy(orders), orders.drop_nulls("hold_reason")
     line = f"Plan for {timeline['plan_date'].item()}: {bought.height:,} orders"
     if (unpriced := bought["value"].null_count()) < bought.height:
         line += f" worth {bought['value'].sum():,.2f}" + f" ({unpriced:,} have no unit cost)" * bool(unpriced)

@@ -35,7 +35,7 @@ def _query(name: str, parts: list[Part], timeline: Calendar) -> str:
     rows = _rows(parts)
     match name:
         case "demand":
-            return demand.totals([part for part in parts if part.used], timeline)
+            return demand.totals(parts, timeline)
         case "items":
             return _items(parts, rows)
         case "prices":

@@ -6,6 +6,7 @@ import polars as pl
 
 from restock.assets.keys import KEY
 from restock.assets.report.grid import Grid, Tables, beside, grid
+from restock.assets.routes import to_buy
 
 LISTED = 5000
 """Rows of a long list that the page holds."""
@@ -30,7 +31,7 @@ KINDS = {
 def totals(tables: Tables) -> dict[str, Any]:
     orders, exceptions = tables["orders"], tables["exceptions"]
     released = orders.filter(pl.col("hold_reason").is_null())
-    ready = released.filter(route="buy")
+    ready = to_buy(orders)
     return {
         "made": released.filter(route="make").height,
         "moved": released.filter(route="transfer").height,
@@ -51,10 +52,7 @@ def totals(tables: Tables) -> dict[str, Any]:
 
 def order_lists(tables: Tables) -> dict[str, Grid]:
     orders = tables["orders"].sort("value", "quantity", descending=True, nulls_last=True, maintain_order=True)
-    ready, held = (
-        orders.filter(pl.col("hold_reason").is_null(), route="buy"),
-        orders.drop_nulls("hold_reason"),
-    )
+    ready, held = to_buy(orders), orders.drop_nulls("hold_reason")
     line = NAMES | {"supplier": "Supplier", "quantity": "Quantity|number", "value": "Value|money"}
     by_supplier = (
         beside(ready.drop_nulls("supplier"), tables["decisions"], "min_order_value", "top_up")
