@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,16 +35,20 @@ class Grid:
     first: int
     periods: int
     padding: int
+    observed: int
+    """The periods up to the end of the sales. Any after that are unobserved."""
     width: int
     """With the future prices and events."""
 
     @classmethod
-    def of(cls, timeline: pl.DataFrame, *dated: pl.DataFrame) -> "Grid":
-        period, first_date, plan_date = Calendar.of(timeline)
-        start, end = int(period.index(first_date)), int(period.index(plan_date))
-        first = min(start, end - SHORTEST)
+    def of(cls, calendar: Calendar, observed_until: date, *dated: pl.DataFrame) -> "Grid":
+        period, first_date, plan_date = calendar
+        start, observed, end = (int(period.index(day)) for day in (first_date, observed_until, plan_date))
+        first = min(start, observed - SHORTEST)
         last = int(period.index(max([plan_date, *(rows["date"].max() for rows in dated if rows.height)])))  # type: ignore[type-var]
-        return cls(period, first, end - first, start - first, min(last + 2, end + FURTHEST) - first)
+        return cls(
+            period, first, *(at - first for at in (end, start, observed, min(last + 2, end + FURTHEST)))
+        )
 
     def within(self, periods: int) -> pl.Expr:
         """Whether a date lies in a whole period among the first `periods`."""
@@ -70,14 +75,14 @@ class Records:
         grid, series, rows = self.grid, self.series, numbered(self.series)
         sales, shape = np.zeros((series.height, grid.periods), np.float32), (series.height, grid.width)
         sales[self.cells["row"], self.cells["column"]] = self.cells["units"]
-        sales[:, : grid.padding] = np.nan
+        sales[:, : grid.padding] = sales[:, grid.observed :] = np.nan
         out = _count(describing(series, self.stockouts), grid, sales.shape) > 0
         heirs = rows.with_columns(item=series["replaced_by"]).join(rows, on=KEY, nulls_equal=True).sort("row")
         old, new = heirs["row"].to_numpy(), heirs["row_right"].to_numpy()
         np.add.at(sales, new, np.nan_to_num(sales[old]))
         # Until it is launched, a successor is out of stock when the item that it replaces is.
         np.logical_or.at(out, new, out[old] & (sales[new] == 0))
-        sales[old] = 0
+        sales[old, : grid.observed] = 0
         attributes = [series[name] for name in series.columns if name.startswith("attribute ")]
         return Panel.of(
             sales,
@@ -105,7 +110,7 @@ def records(
     """`series` has each one's `id` and `shard`. Demand is read once, and waits on disk for its shard's turn."""
     place = series["location"].rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
     rows = series.select(*KEY, "shard", place=place, row=pl.int_range(pl.len()).over("shard"))
-    wanted = grid.within(grid.periods) & pl.col("quantity").ne_missing(0)
+    wanted = grid.within(grid.observed) & pl.col("quantity").ne_missing(0)
     sales = demand.filter(wanted).join(rows.lazy(), on=KEY, nulls_equal=True)
     selling = np.zeros((place.max() + 1, grid.periods), np.float32)
     with TemporaryDirectory(prefix="restock-") as folder:
@@ -159,8 +164,11 @@ def panels(
     shard_series: int,
     spread: Spread,
 ) -> None:
-    grid, ids = Grid.of(timeline, prices, events), series_ids(series)
-    cut = cut_off(grid.period, grid.first, grid.periods, retrain_days)
+    grid, ids = (
+        Grid.of(Calendar.of(timeline), timeline["observed_until"].item(), prices, events),
+        series_ids(series),
+    )
+    cut = cut_off(grid.period, grid.first, grid.observed, retrain_days)
     sold = demand.filter(grid.within(cut), pl.col("quantity") > 0)
     work = partial(_shards, cut, bool(sold.head(1).collect().height))
     # A power of two, so that series keep their shards as the catalogue grows.

@@ -1,6 +1,6 @@
 """Where each series stands on the morning of the plan date: on hand, on order and promised."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,9 @@ from restock.assets.step import step
 from restock.models.arrays import Array, Floats
 from restock.models.delays.spread import Spread
 from restock.models.inventory.items import DELAY_SHARES
+
+RATE_DAYS = 28
+"""Sales that are not recorded yet are taken to run at the rate of this many days before them."""
 
 
 @step("stock", publish=True)
@@ -23,7 +26,7 @@ def stock_lots(
     timeline: pl.DataFrame,
 ) -> pl.DataFrame:
     """Stock on the plan date by expiry date, with earlier counts rolled forward through sales and receipts."""
-    period, _, plan_date = Calendar.of(timeline)
+    plan_date = Calendar.of(timeline).plan_date
     lots = counting(item_terms, known_stock, "stock")
     arrivals = (
         receipts if receipts.height else deliveries.rename({"received_date": "date"}).drop_nulls("date")
@@ -37,27 +40,18 @@ def stock_lots(
     )
     lots = lots.select("row", "on_hand", "expiry_date")
     if counts.height:
-        earliest = period.start(period.index(counts["as_of"].min())).item()
-        sales = (
-            demand.filter(pl.col("date") >= earliest)
-            .collect()
-            .join(numbered(item_terms), on=KEY, nulls_equal=True)
-        )
-        ends = pl.Series(period.start(period.index(sales["date"].to_numpy()) + 1)).clip(upper_bound=plan_date)
-        # A count inside a period has that period's sales shared out evenly by day.
-        share = ((pl.col("end") - pl.col("as_of")) / (pl.col("end") - pl.col("date"))).clip(0, 1)
-        sold = (
-            sales.with_columns(end=ends)
-            .join(counts, on="row")
-            .group_by("row")
-            .agg(sold=(pl.col("quantity") * share).sum())
-        )
+        sold = _sold_since(counts, demand, item_terms, timeline)
         since = arrivals.join(counts, on="row").filter(pl.col("date") >= pl.col("as_of"))
         lots = pl.concat([lots, since.select("row", on_hand="quantity")], how="diagonal")
         lots = lots.join(sold, on="row", how="left", maintain_order="left").sort(
             "row", "expiry_date", nulls_last=True, maintain_order=True
         )
-        left = (pl.col("on_hand").cum_sum().over("row") - pl.col("sold").fill_null(0)).round(6)
+        recorded = pl.col("recorded").fill_null(0)
+        # An estimate can empty the shelf, but cannot make the count negative.
+        estimated = (
+            pl.col("estimated").fill_null(0).clip(0, (pl.sum("on_hand").over("row") - recorded).clip(0))
+        )
+        left = (pl.col("on_hand").cum_sum().over("row") - recorded - estimated).round(6)
         left = pl.when(pl.col("row").is_last_distinct()).then(left).otherwise(left.clip(0))
         lots = lots.with_columns(left=left).select(
             "row", "expiry_date", on_hand=pl.col("left") - pl.col("left").shift(fill_value=0).over("row")
@@ -67,6 +61,29 @@ def stock_lots(
         lots.join(numbered(item_terms), on="row")
         .select(*KEY, "on_hand", "expiry_date")
         .sort(*KEY, "expiry_date", "on_hand")
+    )
+
+
+def _sold_since(
+    counts: pl.DataFrame, demand: pl.LazyFrame, item_terms: pl.DataFrame, timeline: pl.DataFrame
+) -> pl.DataFrame:
+    """The sales `recorded` since each count, and those `estimated` from their end to the plan date."""
+    (period, first_date, plan_date), observed_until = Calendar.of(timeline), timeline["observed_until"].item()
+    lately = max(period.first_day(period.index(observed_until - timedelta(RATE_DAYS))), first_date)
+    earliest = min(period.first_day(period.index(counts["as_of"].min())), lately)
+    sales = demand.filter(pl.col("date").is_between(earliest, observed_until, "left")).collect()
+    sales = with_rows(sales, item_terms).join(counts, on="row")
+    ends = pl.Series(period.start(period.index(sales["date"].to_numpy()) + 1)).clip(
+        upper_bound=observed_until
+    )
+    # A count inside a period has that period's sales shared out evenly by day.
+    share = ((pl.col("end") - pl.col("as_of")) / (pl.col("end") - pl.col("date"))).clip(0, 1)
+    daily = pl.col("quantity").filter(pl.col("date") >= lately).sum() / (observed_until - lately).days
+    unobserved = (plan_date - pl.first("as_of").clip(observed_until)).dt.total_days()
+    return (
+        sales.with_columns(end=ends)
+        .group_by("row")
+        .agg(recorded=(pl.col("quantity") * share).sum(), estimated=daily * unobserved)
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ import polars as pl
 from restock.assets import earlier, exports, switch
 from restock.assets.database import connect
 from restock.assets.inputs.sql import file_literal, literal
-from restock.assets.keys import describing
+from restock.assets.keys import Calendar, describing
 from restock.assets.step import step
+from restock.assets.timeline import is_recent
 from restock.assets.what_if import WhatIf
 
 Written = dict[str, tuple[int, int]]
@@ -70,6 +71,7 @@ def _intact(project: Path, written: Written) -> bool:
 @step("outputs")
 def plan_notes(
     timeline: pl.DataFrame,
+    data_span: pl.DataFrame,
     overrides: pl.DataFrame,
     suppliers: pl.DataFrame,
     item_terms: pl.DataFrame,
@@ -90,7 +92,13 @@ def plan_notes(
         "There is no stock table, so there are reorder levels and no orders.": not given["stock_given"],
         "There is no open_orders table, so nothing is taken to be on order.": given["stock_given"]
         and not given["open_orders_given"],
-        f"The data is old: this plan is for {given['plan_date']}.": stale_data,
+        f"The data is old: this plan is for {given['plan_date']}, and its lines are held.": stale_data,
+        f"The sales end on {given['observed_until'] - timedelta(1)}, and the time since is taken as unobserved.": (
+            not is_recent(given["observed_until"], given["plan_date"], Calendar.of(timeline).period)
+        ),
+        f"Demand dated {given['plan_date']} or later has not happened yet, and is not used.": (
+            data_span["last_total_from"].item() > given["plan_date"]
+        ),
         "Deliveries are too few, or none was late, so the stated lead times stand.": lead_times.height > 0
         and not lead_times["q50"].count(),
         "No item in the demand is a parent in bom, so bom is not used.": bom.height > 0

@@ -88,6 +88,9 @@ def reviews(
     if len(lanes):
         guessed[lanes] = tree.passed_up(tree.total(1.0 * rows["lead_time_assumed"].to_numpy()[lanes])) > 0
     guesses = {
+        "the sales and the stock count are old: export newer ones, give the stock an as_of date, or set today": (
+            pl.lit(timeline["stale"].item())
+        ),
         "no row in stock": uncounted & ~fixed,
         "its source has no row in stock": uncounted.gather(source) & (source >= 0),
         "most of its demand comes from parents whose lines are held": (

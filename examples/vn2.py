@@ -65,7 +65,9 @@ def write(challenge: Challenge, project: Path) -> None:
     (project / "inputs").mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         table.write_csv(project / "inputs" / f"{name}.csv")
-    (project / "restock.toml").write_text(SETTINGS)
+    (project / "restock.toml").write_text(
+        f"today = {plan_date}  # the data is old, so the date is pinned\n{SETTINGS}"
+    )
 
 
 if __name__ == "__main__":

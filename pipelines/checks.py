@@ -50,7 +50,7 @@ def _matches_schema(name: str, builder: Builder, terms: Terms) -> Verdict:
 
 def _fresh(builder: Builder, terms: Terms) -> Verdict:
     plan_date = builder.load("timeline")["plan_date"].item()
-    fault = f"The demand ends before {plan_date}, over a review period ago. Put newer files in inputs/."
+    fault = f"The sales and stock are too old for a plan after {plan_date}. Put newer files in inputs/."
     stale = builder.load("stale_data")
     return Verdict(fault if stale else None, stale and terms.scheduled, {"plan_date": str(plan_date)})
 
@@ -94,8 +94,6 @@ CHECKS = [
         for name in TABLES
         if name in MAKER
     ),
-    Check(
-        "stale_data", "is_fresh", "The demand is at most a review period old. Stops scheduled runs", _fresh
-    ),
+    Check("stale_data", "is_fresh", "The sales or the stock count are recent. Stops scheduled runs", _fresh),
     Check("orders", "usual_value", "The purchases are not worth far more than in recent plans", _usual_value),
 ]

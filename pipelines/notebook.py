@@ -10,7 +10,7 @@ import polars as pl
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.load import load
-from restock.assets.keys import KEY, series_ids
+from restock.assets.keys import KEY, Calendar, series_ids
 from restock.assets.outlook import forecast_table
 from restock.assets.panel import Grid, records
 from restock.assets.series import series
@@ -99,8 +99,11 @@ def _read(settings: Settings, **frames: Any) -> tuple[pl.DataFrame, Panel]:
         load(given, out, settings.input.model_copy(update={"max_rejected": 0.0}), settings.period, None)
         read = {path.stem: pl.scan_parquet(path, glob=False) for path in out.iterdir()}
         keys = series(read["demand"], read["items"].collect())
-        stockouts, prices, events, timeline = (read[table].collect() for table in (*others, "timeline"))
-        keys, grid = keys.with_columns(id=series_ids(keys), shard=0), Grid.of(timeline, prices, events)
+        stockouts, prices, events, span = (read[table].collect() for table in (*others, "data_span"))
+        keys, grid = (
+            keys.with_columns(id=series_ids(keys), shard=0),
+            Grid.of(Calendar.of(span), span["plan_date"].item(), prices, events),
+        )
         (every,) = records(grid, keys, read["demand"], stockouts, prices, events)
         return keys.select(KEY), every.panel()
 

@@ -15,6 +15,9 @@ from restock.pipelines.settings import FILE, Settings, load_settings, sound_sett
 TEMPLATES = tuple(name for name in TABLES if name != "open_orders")
 """An empty open_orders table would say that nothing is on order."""
 DEMO_MARK = "# A demo: restock generated this firm and all its data.\n"
+PINNED = (
+    "# Its data does not grow, so its date stands still. Remove this before you plan with data of your own.\n"
+)
 
 
 def open_project(project: Path, overrides: Sequence[str] = (), as_of: date | None = None) -> Builder:
@@ -67,8 +70,9 @@ def write_demo(project: Path) -> None:
         raise InputError(f"{project} is not empty and is not a demo. Name a new folder.")
     from restock.assets.demo import generate
 
-    tables = generate(date.today())
+    today = load_settings(project).today or date.today()
+    tables = generate(today)
     (project / "inputs").mkdir(parents=True)
     for name, table in tables.items():
         table.write_csv(project / "inputs" / f"{name}.csv")
-    settings.write_text(f"{DEMO_MARK}\n{_commented(Settings)}", "utf-8")
+    settings.write_text(f"{DEMO_MARK}{PINNED}today = {today}\n\n{_commented(Settings)}", "utf-8")

@@ -1,8 +1,10 @@
 """restock.toml, and `--set` on top of it."""
 
+import os
 import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -104,6 +106,11 @@ class Settings(Section):
     order_value_factor: float = Field(
         3, ge=1, description="A plan worth over this many times the largest recent one waits for --accept."
     )
+    today: date | None = Field(
+        None,
+        description="Pins today's date, for a study of old data. RESTOCK_TODAY also sets it. Default: the real date.",
+        examples=["2024-04-15"],
+    )
     timezone: str = Field("UTC", description="Of the schedule, and of today's date.")
     schedule: str = Field(
         "0 5 * * *", pattern=r"^\S+( \S+){4}$", description="When Dagster starts the plan, in cron's form."
@@ -148,6 +155,15 @@ class Settings(Section):
             raise ValueError("give two rising positive numbers, such as [0.5, 1.0]")
         return cuts
 
+    @field_validator("today", mode="before")
+    @classmethod
+    def _iso_date(cls, given: Any) -> date:
+        # Left to itself, pydantic would take a number for seconds since 1970.
+        try:
+            return date.fromisoformat(str(given))
+        except ValueError:
+            raise ValueError(f"write it, or RESTOCK_TODAY, like 2024-04-15, not {given!s}") from None
+
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str) -> str:
@@ -184,6 +200,8 @@ def _given(project: Path, overrides: Iterable[str]) -> dict[str, Any]:
             raise InputError(
                 f"{FILE}: {error}. Save it as TOML in UTF-8, with text in double quotes."
             ) from None
+    if today := os.environ.get("RESTOCK_TODAY"):
+        given["today"] = today
     for override in overrides:
         _apply(given, override)
     return given

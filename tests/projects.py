@@ -1,5 +1,6 @@
 """Small projects on disk, and running them."""
 
+import re
 import subprocess
 import sys
 from datetime import date, timedelta
@@ -27,13 +28,22 @@ def weekly_demand(weeks=80, rates=(3, 12, 40), first=MONDAY):
     )
 
 
-def write(project, settings=QUICK, **tables):
-    """Tables are frames, dicts of columns, or None to remove one."""
+def write(project, settings=QUICK, old=False, **tables):
+    """Tables are frames, dicts of columns, or None to remove one.
+
+    Unless `old`, today is pinned to the end of the demand.
+    """
     (project / "inputs").mkdir(parents=True, exist_ok=True)
-    (project / "restock.toml").write_text(settings)
     for name, table in tables.items():
         path = project / "inputs" / f"{name}.csv"
         path.unlink() if table is None else pl.DataFrame(table).write_csv(path)
+    if not old and (demand := project / "inputs" / "demand.csv").exists():
+        before, last = pl.read_csv(demand, try_parse_dates=True, glob=False)["date"].unique().sort()[-2:]
+        today = (
+            last + (last - before) if last - before <= timedelta(7) else (last + timedelta(31)).replace(day=1)
+        )
+        settings = f"today = {today}\n" + re.sub(r"(?m)^today = .*\n", "", settings)
+    (project / "restock.toml").write_text(settings)
     return project
 
 

@@ -30,7 +30,8 @@ def totals(parts: list[Part], timeline: Calendar) -> str:
     if least < 0:
         db.execute(
             f"""CREATE TABLE netted AS
-            SELECT booked.* REPLACE (net + coalesce(moved, 0) AS net), net AS booked
+            SELECT booked.* REPLACE (net + coalesce(moved, 0) AS net), net AS booked,
+                net + coalesce(moved_in_time, 0) AS as_booked
             FROM ({query}) booked LEFT JOIN ({returns.cancellations(parts, period)}) moves
                 ON {same((*SERIES, "date"), "booked", "moves")}"""
         )

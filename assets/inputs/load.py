@@ -11,7 +11,7 @@ import polars as pl
 
 from restock.assets.database import connect
 from restock.assets.errors import InputError
-from restock.assets.inputs import balances, ledgers, quality, tables, timeline, units
+from restock.assets.inputs import balances, ledgers, quality, returns, tables, timeline, units
 from restock.assets.inputs.matches import unmatched
 from restock.assets.inputs.overlaps import remove_overlaps
 from restock.assets.inputs.parts import Part, feeding
@@ -30,7 +30,7 @@ LATER = "on or after the as-of date"
 def load(
     folder: Path, out: Path, settings: InputSettings, period: PeriodName | None, as_of: date | None
 ) -> None:
-    """Writes every input table, the timeline and the account of what was read into `out`."""
+    """Writes every input table, the span of the demand and the account of what was read into `out`."""
     with _workspace(settings) as (db, finder):
         parts, notes = read_all(db, finder.in_folder(folder), finder.scratch)
         notes += [(name, "Not read, as the settings say.") for name in finder.ignored]
@@ -51,7 +51,9 @@ def load(
             "stockouts_given": any(part.read or part.aside for part in feeding(parts, "stockouts")),
         }
         reports = quality.reports(parts, notes + unmatched(db, parts, built))
-        reports["timeline"] = pl.DataFrame([calendar.row() | given])
+        last_total = {"last_total_from": timeline.last_total_from(parts, calendar)}
+        reports["data_span"] = pl.DataFrame([calendar.row() | last_total | given])
+        reports["restatements"] = returns.restatements(db)
         out.mkdir(parents=True, exist_ok=True)
         for path in built.values():
             shutil.move(path, out / path.name)
@@ -111,7 +113,7 @@ def _on_plan_date(parts: list[Part], plan_date: date, as_of: date | None) -> boo
     filed = {part.name for part in parts if part.used and not part.aside and not part.layout.format}
     for part in parts:
         if as_of and part.name in ("demand", "stockouts", "receipts"):
-            part.ignore(f"date >= '{as_of}'", LATER)
+            part.ignore(f"date >= '{plan_date if part.name == 'demand' else as_of}'", LATER)
         if as_of and part.name == "deliveries":
             part.ignore(f"coalesce(received_date, promised_date, order_date) >= '{as_of}'", LATER)
         if part.layout.due_in is not None:

@@ -1,14 +1,19 @@
 """Netting cancellations and returns off the sales."""
 
+import polars as pl
+
 from restock.assets.errors import InputError
 from restock.assets.inputs.parts import SERIES, Part, union
-from restock.assets.inputs.sql import millionths, one, same
+from restock.assets.inputs.sql import Db, millionths, one, same
 from restock.assets.inputs.timeline import start_sql
 from restock.models.periods import Period
 
 
 def cancellations(parts: list[Part], period: Period) -> str:
-    """What each period gains when negative lines move to the latest sale of just their quantity."""
+    """What each period gains when negative lines move to the latest sale of just their quantity.
+
+    `moved_in_time` is the part of that which was known when the period ended.
+    """
     daily = [part.spacing == "day" for part in parts]
     rows = f"(FROM {union(parts, 'item, location, date, quantity')} WHERE {daily}[part + 1])"
     # Numbering each series and quantity keeps the text out of the costly join by date.
@@ -34,9 +39,11 @@ def cancellations(parts: list[Part], period: Period) -> str:
                 FROM matched JOIN sales USING (key, sold)
                 QUALIFY row_number() OVER (PARTITION BY key, sold ORDER BY date) <= lines),
             legs AS (
-                SELECT item, location, unnest([date, sold]) AS day, unnest([quantity, -quantity]) AS units
+                SELECT item, location, unnest([date, sold]) AS day, unnest([quantity, -quantity]) AS units,
+                    {start_sql(period, "date")} AS returned
                 FROM once)
-        SELECT item, location, {start_sql(period, "day")} AS date, sum({millionths("units")}) AS moved
+        SELECT item, location, {start_sql(period, "day")} AS date, sum({millionths("units")}) AS moved,
+            sum({millionths("units")}) FILTER (returned <= day) AS moved_in_time
         FROM legs GROUP BY ALL"""
 
 
@@ -55,7 +62,7 @@ def carry_back(part: Part) -> str:
                 FROM netted SEMI JOIN (FROM netted WHERE net < 0) short ON {same(SERIES, "netted", "short")}),
             floored AS (SELECT *, so_far - least(0, min(booked_so_far) OVER ({series})) AS sold FROM running),
             kept AS (SELECT *, greatest(0, min(sold) OVER ({series} DESC)) AS total FROM floored)
-        SELECT item, location, date, booked, price,
+        SELECT item, location, date, booked, as_booked, price,
             if(net NOTNULL, total - lag(total, 1, 0) OVER ({series}), NULL) AS net
         FROM kept"""
     )
@@ -67,5 +74,21 @@ def carry_back(part: Part) -> str:
         )
     if excess:
         part.notes.append(f"{excess:,.10g} returned units had no earlier sale, and were left out.")
-    return f"""SELECT item, location, date, net, price FROM carried UNION ALL
-        SELECT item, location, date, net, price FROM netted ANTI JOIN carried ON {same(SERIES, "netted", "carried")}"""
+    columns = "item, location, date, net, as_booked, price"
+    db.execute(
+        f"""CREATE VIEW restated AS SELECT {columns} FROM carried UNION ALL
+        SELECT {columns} FROM netted ANTI JOIN carried ON {same(SERIES, "netted", "carried")}"""
+    )
+    return "FROM restated"
+
+
+def restatements(db: Db) -> pl.DataFrame:
+    """The periods that later returns have changed, each with its quantity as known when it ended."""
+    if not one(db, "SELECT count(*) FROM duckdb_views() WHERE view_name = 'restated'")[0]:
+        return pl.DataFrame(
+            schema=dict.fromkeys(SERIES, pl.String) | {"date": pl.Date, "as_booked": pl.Float64}
+        )
+    return db.sql(
+        """SELECT item, location, date, greatest(as_booked, 0) / 1e6 AS as_booked FROM restated
+        WHERE net <> greatest(restated.as_booked, 0) ORDER BY ALL"""
+    ).pl()

@@ -222,7 +222,9 @@ TABLES: dict[str, Table] = {
             _amount("current_min", "Today's reorder point", "reorder point, min"),
             _amount("current_max", "Today's order-up-to level", "order up to, max"),
             Column("replaces", "text", "The item whose history this one takes over"),
-            Column("stocked_since", "date", "The day it was first kept in stock", "first stocked, in stock since"),
+            Column(
+                "stocked_since", "date", "The day it was first kept in stock", "first stocked, in stock since"
+            ),
             Column("make_or_buy", "text", "make or buy", choices=("make", "buy")),
             Column(
                 "includes_usage",

@@ -66,21 +66,17 @@ def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> 
     for part, each in zip(demand, spacings, strict=True):
         part.spacing = each.name
         spans.append((_start(each, min(part.days)), _start(each, max(part.days), later=1)))
-        if as_of and spans[-1][0] < as_of < spans[-1][1] and as_of != _start(each, as_of):
-            raise InputError(
-                f"--as-of {as_of} lies inside a {each.name}'s total in {part.file}. "
-                f"Use {_start(each, as_of)} or {_start(each, as_of, later=1)}."
-            )
     first, end = min(span[0] for span in spans), max(span[1] for span in spans)
-    if as_of and not first < as_of <= end:
-        raise InputError(f"--as-of {as_of} lies beyond the demand. Use {first + timedelta(1)} to {end}.")
-    plan_date = as_of or end
+    coarsest = max(spacings, key=lambda each: each.days)
+    if as_of and as_of <= first:
+        raise InputError(f"--as-of {as_of} lies before the demand. Use a date after {first}.")
+    # The total that holds an as-of date had not ended by then.
+    plan_date = min(end, _start(coarsest, as_of)) if as_of else end
 
     def first_whole(period: Period) -> date | None:
         start = _start(period, first - timedelta(1), later=1)
         return start if _start(period, start, later=1) <= plan_date else None
 
-    coarsest = max(spacings, key=lambda each: each.days)
     period = coarsest if wanted in (None, coarsest.name) else Period(wanted or "day")
     if period.days < coarsest.days:
         raise InputError(
@@ -98,6 +94,13 @@ def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> 
             "Export more, or set a shorter period."
         )
     return Calendar(period, first_date, plan_date)
+
+
+def last_total_from(parts: list[Part], calendar: Calendar) -> date:
+    """The first day of the last total in the demand, which for single sales is their last day."""
+    last = calendar.plan_date - timedelta(1)
+    spacings = (Period(part.spacing, calendar.period.week_start) for part in feeding(parts, "demand"))
+    return min((_start(each, last) for each in spacings), default=last)
 
 
 def _without_demand(deliveries: list[Part], as_of: date | None) -> Calendar:

@@ -40,7 +40,7 @@ class Firm:
 
     def plan(self, *settings):
         """Tables are built as they are asked for."""
-        self.builder = open_project(self.save().root, settings)
+        self.builder = open_project(self.save().root, (f"today={self.today}", *settings))
         return self
 
     def __getitem__(self, table):

@@ -238,6 +238,7 @@ def test_overrides_act_and_are_marked(new_firm):
     for row in firm.rows["items"]:
         firm.add("demand", date=firm.today, item=row["item"], quantity=10.0)
     firm.place(orders, "due_date", "order_date")
+    firm.today = firm.day(7)
     assert "has no to_date" in firm.plan().line("order")["hold_reason"]
 
     firm.add("overrides", item="past", kind="forecast")

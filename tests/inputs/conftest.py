@@ -69,7 +69,7 @@ class Project:
 
     @property
     def timeline(self):
-        return self.rows("timeline", "period", "first_date", "plan_date")[0]
+        return self.rows("data_span", "period", "first_date", "plan_date")[0]
 
     @property
     def notes(self):

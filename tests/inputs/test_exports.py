@@ -57,7 +57,7 @@ def test_business_central(project):
     ]
     assert daily(project.workbook("Item Ledger Entries.xlsx", Entries=rows)) == {"01-01": 4, "01-03": 2}
     assert project.rows("demand", "item", "price")[::2] == [("1000", 9.5), ("1000", None)]
-    assert project.rows("timeline", "stock_given") == [(False,)]
+    assert project.rows("data_span", "stock_given") == [(False,)]
     assert project.load("opening_balance = true", "day").rows("stock", "on_hand") == [(3,)]
 
 

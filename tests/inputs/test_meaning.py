@@ -46,7 +46,7 @@ def test_week_53_exists_only_in_some_years(project):
 
 def test_weeks_keep_their_own_first_day(project):
     project.write("demand.csv", lines(("2024-01-06", 1), ("2024-01-13", 2))).load()
-    assert project.rows("timeline", "week_start", "plan_date") == [(5, "2024-01-20")]
+    assert project.rows("data_span", "week_start", "plan_date") == [(5, "2024-01-20")]
     project.write("demand.csv", "Week ending,item,quantity\n2024-01-07,A,1\n2024-01-14,A,2\n").load()
     assert project.demand == {"2024-01-01": 1, "2024-01-08": 2}
 
@@ -87,8 +87,8 @@ def test_as_of_hides_all_that_came_later(project):
     project.load(as_of=date(2024, 1, 15))
     assert project.demand == {"2024-01-01": 5, "2024-01-08": 5}
     assert (project.timeline[2], project.rows("receipts", "quantity")) == ("2024-01-15", [(1,)])
-    assert "inside a week" in project.refusal(as_of=date(2024, 1, 17))
-    assert "beyond the demand" in project.refusal(as_of=date(2024, 3, 18))
+    assert project.load(as_of=date(2024, 1, 17)).demand == {"2024-01-01": 5, "2024-01-08": 5}
+    assert "before the demand" in project.refusal(as_of=date(2024, 1, 1))
 
 
 @pytest.mark.parametrize("typo", ["2042-02-01", "2023-02-01", "2025-01-03", "0224-02-01"])

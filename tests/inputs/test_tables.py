@@ -26,7 +26,7 @@ def test_templates_give_every_table_with_its_declared_columns(project):
     for name, table in TABLES.items():
         assert project.table(name).schema == {column.name: TYPES[column.type] for column in table.columns}
     assert project.rows("input_files") == [("demand", "my export.csv")]
-    assert project.rows("timeline", "stock_given") == [(False,)]
+    assert project.rows("data_span", "stock_given") == [(False,)]
 
 
 def test_every_table_is_read(project):
