@@ -9,6 +9,7 @@ import polars as pl
 from restock.assets.errors import InputError
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.keys import KEY, Calendar, describing, per_series
+from restock.assets.panel import as_booked
 from restock.assets.records import LONGEST_SPAN, items_of
 from restock.assets.routes import BOUGHT, counted_whole, links_of
 from restock.assets.shards import Catalogue
@@ -115,12 +116,20 @@ def terms(
 
 @step("series")
 def sale_prices(
-    series: pl.DataFrame, demand: pl.LazyFrame, history: Catalogue, timeline: pl.DataFrame
+    series: pl.DataFrame,
+    demand: pl.LazyFrame,
+    restatements: pl.DataFrame,
+    history: Catalogue,
+    timeline: pl.DataFrame,
 ) -> pl.DataFrame:
     """The mean price at which each series sold in the year before the cut-off, where demand gives one."""
     end = Calendar.of(timeline).period.start(history.first + history.periods)
     recent = pl.col("date").is_between((end - np.timedelta64(365, "D")).item(), end.item(), "left")
-    paid = demand.filter(recent & (pl.col("price") > 0) & (pl.col("quantity") > 0)).group_by(KEY)
+    paid = (
+        as_booked(demand, restatements)
+        .filter(recent & (pl.col("price") > 0) & (pl.col("quantity") > 0))
+        .group_by(KEY)
+    )
     mean = ((pl.col("price") * pl.col("quantity")).sum() / pl.col("quantity").sum()).round_sig_figs(8)
     return series.select(KEY).join(
         paid.agg(price=mean).collect(), on=KEY, how="left", nulls_equal=True, maintain_order="left"

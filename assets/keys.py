@@ -78,3 +78,9 @@ def per_series(rows: pl.DataFrame, count: int, value: pl.Expr, otherwise: Any = 
     every = pl.DataFrame({"row": pl.arange(count, dtype=pl.UInt32, eager=True)})
     found = every.join(totals, on="row", how="left", maintain_order="left")["value"]
     return found if otherwise is None else found.fill_null(otherwise)
+
+
+def stated(keys: pl.DataFrame, items: pl.DataFrame, name: str) -> pl.Series:
+    """What `items` says in one column for each row of `keys`."""
+    rows = describing(keys, items.drop_nulls(name).select(*KEY, name)).sort("general", name)
+    return per_series(rows, keys.height, pl.first(name), None).alias(name)

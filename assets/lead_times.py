@@ -8,8 +8,8 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from restock.assets.keys import KEY, Calendar, describing, per_series
-from restock.assets.purchases import TOOK, stated, with_due_dates
+from restock.assets.keys import KEY, Calendar, describing, per_series, stated
+from restock.assets.purchases import TOOK, with_due_dates
 from restock.assets.records import items_of
 from restock.assets.routes import BOUGHT
 from restock.assets.shards import Catalogue

@@ -13,6 +13,7 @@ from restock.assets.shards import Catalogue
 from restock.assets.step import step
 from restock.assets.supply_settings import Supply
 from restock.assets.transfers import tree_of
+from restock.models.arrays import find
 from restock.models.cycles import in_whole_periods
 from restock.models.forecasters import create, module_of
 from restock.models.inventory.items import Items, span
@@ -79,6 +80,11 @@ def network_sample(
     fits = (pl.col("len").cum_sum() <= supply.network_series) | (pl.int_range(pl.len()) < FEWEST_ITEMS)
     terms = terms.filter(pl.col("item").is_in(sizes.sort("hash").filter(fits)["item"].implode()))
     past = panel.take(terms["row"].to_numpy()).until(history.periods)
+    # The history lacks the sources that never sold, but unlike the panel it holds no later returns.
+    rows = find(history.ids, past.ids)
+    booked = history.take(rows[rows >= 0])
+    for name in ("actual", "demand", "marks"):
+        getattr(past, name)[rows >= 0] = getattr(booked, name)
     items = items_of(past, item_terms, sale_prices)
     items["least_lead"][terms["supplies"].to_numpy()] = 1
     keys = terms.select(*KEY, "source").to_dict(as_series=False)

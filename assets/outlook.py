@@ -18,6 +18,9 @@ from restock.models.panel import Panel
 from restock.models.tournament.accuracy import LEVELS
 from restock.models.tournament.contest import HORIZON
 
+REMNANT = 0.1
+"""Stock of up to this share of a week's sales, or a month's, is taken to be a miscount or unsaleable."""
+
 
 @dataclass(frozen=True)
 class Today:
@@ -31,9 +34,10 @@ def empty_shelves(
     panel: Catalogue, item_terms: pl.DataFrame, stock_lots: pl.DataFrame, timeline: pl.DataFrame
 ) -> Ints:
     """For how many of the latest periods each series must have been out of stock, where no table of stock-outs says."""
-    on_hand = per_series(with_rows(stock_lots, item_terms), len(panel), pl.sum("on_hand"), 1.0).to_numpy()
-    empty = (on_hand <= 0) & (not timeline["stockouts_given"].item())
-    return np.asarray(panel.traits.improbable_zeros * empty)
+    on_hand = per_series(with_rows(stock_lots, item_terms), len(panel), pl.sum("on_hand"), np.inf).to_numpy()
+    (silent, usual), period = panel.traits.silence, panel.period
+    empty = (on_hand <= REMNANT * usual * period.week) & (not timeline["stockouts_given"].item())
+    return np.asarray(silent * (empty & (silent < period.per_year / 2)))
 
 
 @step("forecasts", code=CODE)

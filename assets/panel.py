@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from restock.assets.keys import KEY, Calendar, describing, hashes, numbered, series_ids
+from restock.assets.keys import KEY, Calendar, describing, hashes, numbered, per_series, series_ids, stated
 from restock.assets.shards import Shard, Writer
 from restock.assets.step import Spread, step
 from restock.models.arrays import Array, Flags, Ints
@@ -58,6 +58,10 @@ class Grid:
     def columns(self, rows: pl.DataFrame) -> Ints:
         return self.period.index(rows["date"].to_numpy()) - self.first
 
+    def first_column(self, dates: pl.Series) -> Ints:
+        """The column of each date, or the one after the last for a blank."""
+        return self.period.index(dates.fill_null(date.max).to_numpy()) - self.first
+
 
 @dataclass(frozen=True)
 class Records:
@@ -90,6 +94,7 @@ class Records:
             grid.first,
             out,
             self.closed,
+            *(grid.first_column(series[name]) for name in ("stocked_since", "recorded_since")),
             ids=series["id"].to_numpy(),
             labels=np.stack(
                 [hashes(column) for column in (series["item"], series["location"], *attributes)], 1
@@ -103,11 +108,13 @@ def records(
     grid: Grid,
     series: pl.DataFrame,
     demand: pl.LazyFrame,
+    items: pl.DataFrame,
     stockouts: pl.DataFrame,
     prices: pl.DataFrame,
     events: pl.DataFrame,
 ) -> Iterator[Records]:
     """`series` has each one's `id` and `shard`. Demand is read once, and waits on disk for its shard's turn."""
+    series = _with_start_dates(series, demand, items, prices)
     place = series["location"].rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
     rows = series.select(*KEY, "shard", place=place, row=pl.int_range(pl.len()).over("shard"))
     wanted = grid.within(grid.observed) & pl.col("quantity").ne_missing(0)
@@ -125,6 +132,7 @@ def records(
                 with Path(folder, str(number)).open("ab") as file:
                     cells.tofile(file)
         closed = closures(selling, grid.period)
+        closed[:, grid.observed :] = False
         for number in series["shard"].unique().sort():
             own, path = series["shard"] == number, Path(folder, str(number))
             about = pl.col("item").is_in(series["item"].filter(own).implode()).fill_null(True)
@@ -137,9 +145,42 @@ def records(
             )
 
 
-def _shards(cut: int, any_launched: bool, given: Records) -> tuple[Shard, Shard | None]:
+def _with_start_dates(
+    series: pl.DataFrame, demand: pl.LazyFrame, items: pl.DataFrame, prices: pl.DataFrame
+) -> pl.DataFrame:
+    """Adds `stocked_since`, from items, and `recorded_since`: from when zeros before a first sale were written down."""
+    day = pl.col("date")
+    firsts = demand.group_by(KEY).agg(
+        zero=day.filter(quantity=0).min(), sale=day.filter(pl.col("quantity") > 0).min()
+    )
+    found = series.join(
+        firsts.collect(engine="streaming"), on=KEY, how="left", nulls_equal=True, maintain_order="left"
+    )
+    priced = pl.lit(per_series(describing(series, prices), series.height, day.min(), None))
+    stocked = pl.lit(stated(series, items, "stocked_since"))
+    # An item that got its first price just before its first sale was not on sale until then.
+    on_sale = pl.when(pl.col("sale").is_null() | (priced <= pl.col("sale"))).then(priced)
+    recorded = pl.when(stocked.is_null() & pl.col("zero").is_not_null()).then(
+        pl.max_horizontal("zero", on_sale)
+    )
+    return found.with_columns(stocked_since=stocked, recorded_since=recorded).drop("zero", "sale")
+
+
+def as_booked(demand: pl.LazyFrame, restatements: pl.DataFrame) -> pl.LazyFrame:
+    """Each period's demand as it was known when the period ended, which no later return changes."""
+    if not restatements.height:
+        return demand
+    joined = demand.join(
+        restatements.lazy(), on=[*KEY, "date"], how="left", nulls_equal=True, maintain_order="left"
+    )
+    return joined.with_columns(quantity=pl.coalesce("as_booked", "quantity")).drop("as_booked")
+
+
+def _shards(
+    cut: int, any_launched: bool, given: Records, booked: Records | None
+) -> tuple[Shard, Shard | None]:
     panel = given.panel()
-    history = panel.until(cut)
+    history = (booked.panel() if booked else panel).until(cut)
     if any_launched:
         history = history.take((history.demand > 0).any(1))
     return Shard.of(panel), Shard.of(history) if len(history) else None
@@ -149,13 +190,15 @@ def _shards(cut: int, any_launched: bool, given: Records) -> tuple[Shard, Shard 
     "series",
     {
         "panel": "Every series on one calendar, cleaned, with its prices and events",
-        "history": "The panel up to the retraining cut-off. While it stays the same, nothing is trained again",
+        "history": "The panel up to the cut-off, without later returns. While it stays the same, nothing is retrained",
     },
 )
 def panels(
     out: Path,
     series: pl.DataFrame,
     demand: pl.LazyFrame,
+    restatements: pl.DataFrame,
+    items: pl.DataFrame,
     stockouts: pl.DataFrame,
     prices: pl.DataFrame,
     events: pl.DataFrame,
@@ -169,7 +212,8 @@ def panels(
         series_ids(series),
     )
     cut = cut_off(grid.period, grid.first, grid.observed, retrain_days)
-    sold = demand.filter(grid.within(cut), pl.col("quantity") > 0)
+    booked = as_booked(demand, restatements)
+    sold = booked.filter(grid.within(cut), pl.col("quantity") > 0)
     work = partial(_shards, cut, bool(sold.head(1).collect().height))
     # A power of two, so that series keep their shards as the catalogue grows.
     count = 1 << ((series.height - 1) // shard_series).bit_length()
@@ -177,7 +221,8 @@ def panels(
         id=ids, shard=hashes(series["replaced_by"].fill_null(series["item"])) % count
     )
     panel, history = Writer(out / "panel.shards"), Writer(out / "history.shards")
-    made = spread(work, records(grid, series, demand, stockouts, prices, events))
+    now, then = (records(grid, series, each, items, stockouts, prices, events) for each in (demand, booked))
+    made = spread(work, now, then if restatements.height else [None] * series["shard"].n_unique())
     for number, (whole, early) in zip(series["shard"].unique().sort(), made, strict=True):
         panel.add(number, whole)
         if early:

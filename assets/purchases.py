@@ -8,7 +8,7 @@ import polars as pl
 
 from restock.assets.inputs.names import plain
 from restock.assets.inputs.schemas import TABLES
-from restock.assets.keys import KEY, Calendar, describing, per_series
+from restock.assets.keys import KEY, Calendar, stated
 from restock.assets.routes import BOUGHT, Routes
 from restock.assets.step import step
 
@@ -20,12 +20,6 @@ TOOK = (col("received_date") - col("order_date")).dt.total_days()
 
 def days(number: pl.Expr) -> pl.Expr:
     return pl.duration(days=number.ceil().cast(pl.Int64))
-
-
-def stated(keys: pl.DataFrame, items: pl.DataFrame, name: str) -> pl.Series:
-    """What `items` says in one column for each row of `keys`."""
-    rows = describing(keys, items.drop_nulls(name).select(*KEY, name)).sort("general", name)
-    return per_series(rows, keys.height, pl.first(name), None).alias(name)
 
 
 @step("delays")

@@ -15,6 +15,7 @@ from restock.models.forecasters import FORECASTERS, Forecaster, create, module_o
 from restock.models.forecasters.pooled import Pooled
 from restock.models.outlook import Outlook
 from restock.models.panel import Panel
+from restock.models.revision import revised
 from restock.models.tournament.contest import Contest
 from restock.models.tournament.forecasting import Backtest, Recipe, look_ahead
 
@@ -64,13 +65,13 @@ def _look_ahead(
 
 def _fitted(model: Forecaster, horizon: int, seed: int, history: Panel) -> Forecaster:
     model = copy(model)
-    model.fit(history, horizon, seed)
+    model.fit(revised(history), horizon, seed)
     return model
 
 
 def _adapted(model: Pooled, history: Panel) -> Forecaster:
     model = copy(model)
-    model.adapt(history)
+    model.adapt(revised(history))
     return model
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from restock.models.arrays import Array, Flags, Floats, Ints, mean_observed, moments, ratio, variance_observed
+from restock.models.cleaning import CLOSED
 from restock.models.jit import kernel, over_rows
 from restock.models.panel import Panel
 
@@ -20,22 +21,39 @@ class Life:
     low: Floats
     high: Floats
     dead: Flags
+    closed: Floats
+    """For how many periods its location has reported no sale."""
 
 
 def life(panel: Panel, origins: Ints) -> Life:
-    facts = np.zeros((4, len(panel), len(origins)))
-    over_rows(_life, len(panel), panel.demand, np.asarray(origins), panel.period.per_year, facts, grain=256)
-    return Life(facts[0], facts[1], facts[2], facts[3] > 0)
+    facts = np.zeros((5, len(panel), len(origins)))
+    over_rows(
+        _life,
+        len(panel),
+        panel.demand,
+        panel.marks,
+        np.asarray(origins),
+        panel.period.per_year,
+        facts,
+        grain=256,
+    )
+    return Life(facts[0], facts[1], facts[2], facts[3] > 0, facts[4])
 
 
 @kernel
-def _life(first: int, last: int, demand: Floats, origins: Ints, year: int, facts: Floats) -> None:
+def _life(
+    first: int, last: int, demand: Floats, marks: Ints, origins: Ints, year: int, facts: Floats
+) -> None:
     for i in range(first, last):
-        seen = sales = quiet = longest = start = 0
+        seen = sales = quiet = longest = shut = start = 0
         low, high = np.inf, 0.0
         for o in range(len(origins)):
             for t in range(start, origins[o]):
                 units = demand[i, t]
+                if marks[i, t] == CLOSED:
+                    shut += 1
+                elif not np.isnan(units):
+                    shut = 0
                 if np.isnan(units):
                     continue
                 seen += 1
@@ -48,8 +66,8 @@ def _life(first: int, last: int, demand: Floats, origins: Ints, year: int, facts
             # The chance that a steady seller would have had all its repeat sales so early.
             chance = (1 - quiet / max(seen, 1)) ** max(sales - 1, 0)
             unlike_itself = quiet >= year / 2 and quiet > 1.5 * longest and chance < 0.001
-            facts[0, i, o], facts[1, i, o], facts[2, i, o] = seen, low, high
-            facts[3, i, o] = seen == 0 or unlike_itself or quiet >= 5 * year
+            facts[0, i, o], facts[1, i, o], facts[2, i, o], facts[4, i, o] = seen, low, high, shut
+            facts[3, i, o] = sales == 0 or unlike_itself or quiet >= 5 * year or shut >= year / 2
 
 
 def variation(panel: Panel) -> Floats:

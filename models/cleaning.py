@@ -1,7 +1,7 @@
 """From recorded sales to the demand that models learn from.
 
 Each period is judged from itself and earlier periods alone, so cleaning a history and then
-cutting it gives the same as cutting it first.
+cutting it gives the same as cutting it first. What only later periods can show is left to `revision.py`.
 """
 
 import math
@@ -12,26 +12,53 @@ from restock.models.arrays import Flags, Floats, Ints
 from restock.models.jit import kernel, over_rows
 from restock.models.periods import Period
 
+PLAIN, UNSOLD, CLOSED, CAPPED = range(4)
+"""What cleaning made of a period. UNSOLD is a recorded zero before the first sale, and CLOSED a silent location."""
 BULK = 5.0
 """A sale this many times the largest before it is a one-off."""
+SETTLED = 12
+"""Sales after which the largest of them says what to expect."""
 
 
 def closures(selling: Floats, period: Period) -> Flags:
-    """Where a busy location reported nothing. A weekday on which it never trades is real zero demand.
+    """Where a busy location reported nothing. A weekday on which it does not trade is real zero demand.
 
     `selling` is (location, period): how many series sold.
     """
-    step = period.week
-    padded = np.pad(selling, ((0, 0), (3 * step, 0)))
-    usual = np.median([padded[:, k * step : k * step + selling.shape[1]] for k in range(3)], axis=0)
-    return np.asarray((selling == 0) & (usual >= 10))
+    closed = np.zeros(selling.shape, bool)
+    _closures(np.asarray(selling, np.float64), period.week, closed)
+    return closed
 
 
-def clean(sales: Floats, out_of_stock: Flags, promoted: Flags) -> Floats:
-    """Demand, with NaN before the first sale and where an empty shelf says nothing about it."""
-    demand = np.full(sales.shape, np.nan, np.float32)
-    over_rows(_clean, len(sales), sales, out_of_stock, promoted, demand, grain=256)
-    return demand
+@kernel
+def _closures(selling: Floats, week: int, closed: Flags) -> None:
+    for i in range(len(selling)):
+        # The last open periods of each weekday, so that a closure stays one however long it lasts.
+        usual = np.zeros((week, 8))
+        for t in range(selling.shape[1]):
+            last = usual[t % week]
+            if selling[i, t] == 0 and t > 0 and closed[i, t - 1] and closed[i, t - 2]:
+                closed[i, t] = True
+            elif selling[i, t] == 0 and (np.sum(last[-3:] >= 10) >= 2 or last.min() >= 3):
+                trading = selling[i, max(t - week + 1, 0) : t].sum() > 0
+                closed[i, t] = not (trading and closed[i, t - week] and closed[i, t - 2 * week])
+            if not closed[i, t]:
+                last[:-1], last[-1] = last[1:].copy(), selling[i, t]
+
+
+def clean(
+    sales: Floats, hidden: Flags, promoted: Flags, stocked_from: Ints, period: Period
+) -> tuple[Floats, Floats, Flags]:
+    """The demand to learn from, the sales to score against, and where a sale was capped.
+
+    Zeros count from the first sale, or from a series' column in `stocked_from` if that is earlier.
+    In `hidden` periods the shelf was empty or the location shut.
+    """
+    demand, actual = (np.full(sales.shape, np.nan, np.float32) for _ in range(2))
+    capped = np.zeros(sales.shape, bool)
+    given = (sales, hidden, promoted, stocked_from, period.week, period.per_year)
+    over_rows(_clean, len(sales), *given, demand, actual, capped, grain=256)
+    return demand, actual, capped
 
 
 @kernel
@@ -44,35 +71,59 @@ def _mean_above(floor: float, mean: float, sd: float) -> float:
 
 
 @kernel
-def _clean(first: int, last: int, sales: Floats, out: Flags, promoted: Flags, demand: Floats) -> None:
+def _recurs(sales: Floats, t: int, week: int, year: int) -> bool:
+    """Whether a sale had its like within the last week, as in a new level, or a year ago, as in a season."""
+    near = max(year // 26, 1)
+    for first, end in ((t - week, t), (t - year - near, t - year + near + 1)):
+        for units in sales[max(first, 0) : max(end, 0)]:
+            if BULK * units >= sales[t]:
+                return True
+    return False
+
+
+@kernel
+def _clean(
+    first: int,
+    last: int,
+    sales: Floats,
+    hidden: Flags,
+    promoted: Flags,
+    stocked_from: Ints,
+    week: int,
+    year: int,
+    demand: Floats,
+    actual: Floats,
+    capped: Flags,
+) -> None:
     for i in range(first, last):
-        seen = sold = 0
+        seen = sold = spikes = 0
         mean = variance = peak = 0.0
         for t in range(sales.shape[1]):
             recorded = units = float(sales[i, t])
-            if np.isnan(units) or (units == 0 and (sold == 0 or out[i, t])):
+            if np.isnan(units) or (units == 0 and (hidden[i, t] or (sold == 0 and t < stocked_from[i]))):
                 continue
-            if out[i, t] and variance > 0:
+            if hidden[i, t] and variance > 0:
                 units = _mean_above(units, mean, math.sqrt(variance))
-            elif out[i, t]:
+            elif hidden[i, t]:
                 units = max(units, mean)
-            if sold >= 12 and recorded > BULK * peak and not promoted[i, t]:
+            # Sparse demand comes in lumps, and a few sales say little, so both need a wider margin.
+            regular = 2 * sold >= seen and sold >= 4
+            bulk = BULK if sold >= SETTLED else 8 if regular else 100
+            wild = recorded > (20 if regular else 100) * peak
+            if sold >= 2 and recorded > bulk * peak and not promoted[i, t]:
+                habit = not wild and spikes >= 1 + regular
+                capped[i, t] = not (habit or _recurs(sales[i], t, week, year))
+                spikes += not wild
+            if capped[i, t]:
                 units = peak
-            # The peak keeps the bulk order, so a second one of its size counts in full.
-            peak = max(peak, recorded)
+            else:
+                peak = max(peak, recorded)
             demand[i, t] = units
+            # A wild value is most likely mistyped, and would swamp every score that it entered.
+            if not (hidden[i, t] or (capped[i, t] and wild)):
+                actual[i, t] = recorded
             seen += 1
             sold += units > 0
             weight = max(1 / seen, 0.1)
             variance = (1 - weight) * (variance + weight * (units - mean) ** 2)
             mean += weight * (units - mean)
-
-
-def improbable_zeros(demand: Floats, period: Period) -> Ints:
-    """The length of each closing run of zeros that chance cannot explain, if at most a quarter long."""
-    latest_first = demand[:, ::-1][:, : period.per_year]
-    run, age = np.argmax(latest_first > 0, axis=1), np.arange(latest_first.shape[1], dtype=np.int16)
-    since = age - run[:, None].astype(np.int16)
-    before = (since >= 0) & (since < period.per_year // 2)
-    zeros, seen = (np.count_nonzero(before & test, axis=1) for test in (latest_first == 0, latest_first >= 0))
-    return np.asarray(run * ((((zeros + 1) / (seen + 2)) ** run < 0.01) & (run <= period.per_year // 4)))

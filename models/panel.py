@@ -7,12 +7,12 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 
 from restock.models.arrays import Flags, Floats, Ints, mean_observed, sum_by
-from restock.models.cleaning import clean, closures
+from restock.models.cleaning import CAPPED, CLOSED, UNSOLD, clean, closures
 from restock.models.periods import Period
 
 ITEM, LOCATION = 0, 1
 """The first two columns of `Panel.labels`; the items' attributes follow."""
-BY_SERIES = ("ids", "labels", "actual", "demand", "price", "local_event", "promotion")
+BY_SERIES = ("ids", "labels", "actual", "demand", "marks", "price", "local_event", "promotion")
 T = TypeVar("T")
 
 
@@ -32,6 +32,8 @@ class Panel:
     """What is scored: recorded sales, NaN before launch and wherever they were not the demand."""
     demand: Floats
     """What is learned from: `actual`, with stock-outs filled in where possible and bulk orders capped."""
+    marks: Ints
+    """What cleaning made of each period, in the codes of `cleaning.py`."""
     price: Floats
     holiday: Ints
     """For each period, the event that concerns every series, or 0."""
@@ -48,11 +50,15 @@ class Panel:
         first: int = 0,
         out_of_stock: Flags | None = None,
         closed: Flags | None = None,
+        stocked_from: Ints | None = None,
+        recorded_from: Ints | None = None,
         **known: Any,
     ) -> Self:
         """Clean recorded sales (NaN where blank). `known` takes any field that is not derived from them.
 
         `closed` marks the closures of each series' location, where these series are too few to show them.
+        `stocked_from` is the column from which a series is known to have been stocked, and `recorded_from`
+        that of its first recorded zero.
         """
         sales = np.ascontiguousarray(sales, np.float32)
         rows, periods = sales.shape
@@ -70,9 +76,18 @@ class Panel:
             place = np.unique(fields["labels"][:, LOCATION], return_inverse=True)[1]
             closed = closures(sum_by(place, (sales > 0).astype(np.float32)), period)[place]
         hidden = closed if out_of_stock is None else closed | out_of_stock
-        demand = clean(sales, hidden, fields["promotion"][:, :periods] > 0)
-        actual = np.where(hidden | np.isnan(demand), np.float32(np.nan), sales)
-        return cls(period, first, actual=actual, demand=demand, **fields)
+        never = np.full(rows, periods)
+        promoted = fields["promotion"][:, :periods] > 0
+        demand, actual, capped = clean(
+            sales, hidden, promoted, never if stocked_from is None else stocked_from, period
+        )
+        marks = np.zeros(sales.shape, np.uint8)
+        if recorded_from is not None:
+            marks[
+                (np.arange(periods) >= recorded_from[:, None]) & (sales == 0) & np.isnan(demand) & ~hidden
+            ] = UNSOLD
+        marks[closed], marks[capped] = CLOSED, CAPPED
+        return cls(period, first, actual=actual, demand=demand, marks=marks, **fields)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -108,6 +123,7 @@ class Panel:
         by_period = (
             "actual",
             "demand",
+            "marks",
             *(() if keep_future else ("price", "holiday", "local_event", "promotion")),
         )
         cut: dict[str, Any] = {n: np.ascontiguousarray(getattr(self, n)[..., :end]) for n in by_period}

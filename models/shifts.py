@@ -23,8 +23,11 @@ def shifts(panel: Panel) -> tuple[Flags, Floats, Floats]:
     lately, before = windows(panel.periods)
     now, then = mean_observed(lately), mean_observed(before)
     seen = np.sum(~np.isnan(lately), 1)
+    # Differences keep a step that lies within `before` from passing for noise.
+    lag = panel.period.week
+    noise = np.fmin(variance_observed(before), mean_observed((before[:, lag:] - before[:, :-lag]) ** 2) / 2)
     # Counts vary at least as a Poisson's do, and a rise is judged by the spread that it would bring.
-    variance = np.fmax(variance_observed(before), then * panel.whole) * np.sqrt(ratio(now, then, 1).clip(1))
+    variance = np.fmax(noise, then * panel.whole) * np.sqrt(ratio(now, then, 1).clip(1))
     error = np.sqrt(ratio(np.fmax(variance, (then == 0) * variance_observed(lately)), seen) * 4 / 3)
     year_ago = [mean_observed(window) for window in windows(panel.periods - panel.period.per_year)]
     last_year = ratio(year_ago[0], year_ago[1], 1)

@@ -7,9 +7,10 @@ import numpy as np
 
 from restock.models import classes
 from restock.models.arrays import Array, Flags, Floats, Ints, mean_observed, moments
-from restock.models.cleaning import improbable_zeros
+from restock.models.cleaning import CAPPED
 from restock.models.panel import Panel
-from restock.models.shifts import shifts
+from restock.models.revision import closing_silence, revised
+from restock.models.shifts import RECENT, shifts
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,19 @@ class Traits:
     yearly: Floats
     """Units sold in the last year."""
     shift: tuple[Flags, Floats, Floats]
-    improbable_zeros: Ints
+    silence: tuple[Ints, Floats]
+    """The length of a closing run of zeros that chance cannot explain, and the mean demand before it."""
+    closed: Ints
+    """For how many periods its location has reported no sale."""
+    capped: Ints
+    """How many periods ago a recent sale was capped, or 0."""
     event_days: Ints
     """(series, step): days with an event in the coming periods. The last step stands for all later ones."""
 
     @classmethod
     def of(cls, panel: Panel) -> Self:
+        panel = revised(panel)
+        capped = panel.marks[:, ::-1][:, : RECENT[panel.period.name]] == CAPPED
         year, ahead = panel.period.per_year, panel.columns(np.arange(panel.periods, len(panel.holiday) + 1))
         own = np.maximum(panel.local_event[:, ahead], panel.promotion[:, ahead])
         return cls(
@@ -39,7 +47,9 @@ class Traits:
             classes.pattern(panel),
             moments(panel.actual[:, -year:])[1],
             shifts(panel),
-            improbable_zeros(panel.demand, panel.period),
+            closing_silence(panel),
+            classes.life(panel, np.array([panel.periods])).closed[:, 0].astype(int),
+            np.where(capped.any(1), capped.argmax(1) + 1, 0),
             np.maximum(own, panel.holiday[ahead] > 0),
         )
 

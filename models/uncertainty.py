@@ -12,7 +12,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import digamma, gammaln
 
-from restock.models.arrays import Floats, Ints, ratio
+from restock.models.arrays import Flags, Floats, Ints, ratio
+from restock.models.classes import life
 from restock.models.forecast import Forecast, outcomes
 from restock.models.jit import kernel, over_rows
 from restock.models.outlook import Outlook
@@ -24,6 +25,8 @@ PRIOR = np.array([[-0.1, 1.0, 1.0, 1.1, 0.0], [-2.6, 1.0, 1.0, 1.1, 0.5]])
 PRIOR_SD = np.array([[0.4, 0.1, 0.1, 0.2, 0.05], [0.8, 0.2, 0.2, 0.3, 0.3]])
 RECENT = {"day": 56, "week": 52, "month": 24}
 MOST_CASES = 6000
+WANDER = 0.3
+"""As a squared CV. Without this bound, lumpy series would make every slow mover's level look unknown."""
 
 
 @kernel
@@ -68,6 +71,33 @@ def _terms(mean: Floats, level: Floats, dispersion: Floats) -> list[Floats]:
     return [np.ones(1), spread, np.log(level), np.log((mean / level).clip(1e-4)), steps]
 
 
+def _worst_misses(actual: Floats, mean: Floats, level: Floats, dispersion: Floats) -> Floats:
+    """Each case's largest error in demand summed from its origin, in standard deviations under `PRIOR`."""
+    noise, drift = _variances(PRIOR, mean, level, dispersion)
+    variance, due = noise.cumsum(1) + np.sqrt(drift).cumsum(1) ** 2, mean.cumsum(1)
+    # Square roots make the errors of small and large counts alike.
+    error = 2 * np.abs(np.sqrt(actual.cumsum(1)) - np.sqrt(due))
+    return np.asarray(np.nan_to_num(ratio(error, np.sqrt(ratio(variance, due)))).max(1))
+
+
+def _outliers(worst: Floats) -> Flags:
+    """The series whose `worst` miss is far beyond the usual one. They say nothing of the others' uncertainty."""
+    usual = np.median(worst[worst > 0]) if worst.any() else 0
+    return np.asarray(worst > max(3, 2.5 * usual))
+
+
+def _variances(coefficients: Floats, mean: Floats, level: Floats, dispersion: Floats) -> list[Floats]:
+    """Of the noise and of the drift, shaped like `mean`."""
+    terms = _terms(mean, level, dispersion)
+    return [np.exp(sum(map(np.multiply, row, terms))) * (mean > 0) for row in coefficients]
+
+
+def _most_drift(mean: Floats, level: Floats, dispersion: Floats, observed: Floats) -> Floats:
+    """The largest variance of a level: the sampling error of the series' own mean, and what a level may wander."""
+    relative = WANDER + ratio(dispersion, level * observed, 1)
+    return np.asarray(mean * np.maximum(mean, level[:, None]) * relative[:, None])
+
+
 @dataclass(frozen=True)
 class Uncertainty:
     coefficients: Floats
@@ -79,7 +109,9 @@ class Uncertainty:
         actual = outcomes(panel, forecast.origins, reach, end).reshape(-1, reach)
         mean = forecast.mean[..., :reach].reshape(-1, reach).astype(float)
         level, dispersion = character(panel, forecast.origins).reshape(2, -1)
-        cases = np.flatnonzero(~np.isnan(actual[:, 0]) & (mean[:, 0] > 0) & (dispersion > 1e-6 * level))
+        usable = ~np.isnan(actual[:, 0]) & (mean[:, 0] > 0) & (dispersion > 1e-6 * level)
+        miss = _worst_misses(actual, mean, level, dispersion) * usable
+        cases = np.flatnonzero(usable & ~_outliers(miss.reshape(len(panel), -1).max(1)).repeat(len(forecast.origins)))
         if not len(cases):
             return cls(PRIOR)
         # Overlapping origins and nested sums tell much the same story, so they count for less.
@@ -121,14 +153,12 @@ class Uncertainty:
         """The outlook at the start of each period, from the latest forecast made by then."""
         level, dispersion = character(panel, forecast.origins)
         whole, rows, width = panel.whole, np.arange(len(panel)), RECENT[panel.period.name]
-        outlooks = []
+        observed, outlooks = life(panel, forecast.origins).observed, []
         for t in periods:
             o = np.searchsorted(forecast.origins, t, "right") - 1
             mean = forecast.mean[:, o]
-            terms = _terms(mean, level[:, o], dispersion[:, o])
-            noise, drift = (
-                np.exp(sum(map(np.multiply, row, terms))) * (mean > 0) for row in self.coefficients
-            )
+            noise, drift = _variances(self.coefficients, mean, level[:, o], dispersion[:, o])
+            drift = np.minimum(drift, _most_drift(mean, level[:, o], dispersion[:, o], observed[:, o]))
             ahead = [
                 np.array(x[:, t - forecast.origins[o] :], np.float32) for x in (mean, noise, np.sqrt(drift))
             ]

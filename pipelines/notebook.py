@@ -18,6 +18,7 @@ from restock.models.forecast import outcomes
 from restock.models.forecasters import ENSEMBLE, create, members_of
 from restock.models.panel import Panel
 from restock.models.periods import PeriodName
+from restock.models.revision import revised
 from restock.models.tournament.contest import HORIZON, Contest, Reach
 from restock.models.tournament.forecasting import Backtest, Recipe, look_ahead
 from restock.models.uncertainty import PRIOR, Uncertainty
@@ -104,7 +105,7 @@ def _read(settings: Settings, **frames: Any) -> tuple[pl.DataFrame, Panel]:
             keys.with_columns(id=series_ids(keys), shard=0),
             Grid.of(Calendar.of(span), span["plan_date"].item(), prices, events),
         )
-        (every,) = records(grid, keys, read["demand"], stockouts, prices, events)
+        (every,) = records(grid, keys, read["demand"], read["items"].collect(), stockouts, prices, events)
         return keys.select(KEY), every.panel()
 
 
@@ -119,7 +120,7 @@ def _forecast(
         recipe = Backtest.of(members, contest).recipe
     models = {member: create(member) for member in recipe.weights}
     for model in models.values():
-        model.fit(history, horizon, settings.seed)
+        model.fit(revised(history), horizon, settings.seed)
     known = panel.until(origin, keep_future=True)
     made, outlook = look_ahead(known, models, [recipe], np.zeros(len(panel), int), horizon)
     table = forecast_table(keys, known, outlook, made.made_by(name), horizon)

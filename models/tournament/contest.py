@@ -10,6 +10,7 @@ from restock.models.arrays import Array, Ints, mean_observed
 from restock.models.classes import contest_class, pattern, stratified_sample
 from restock.models.panel import AnyPanel, Panel
 from restock.models.periods import Period
+from restock.models.revision import revised
 
 WINDOW = {"day": 56, "week": 13, "month": 6}
 HORIZON = {"day": 28, "week": 13, "month": 12}
@@ -58,13 +59,14 @@ class Contest:
 
         def early(panel: Panel) -> tuple[Array, Array, Array]:
             """Who takes part, and in which class, is settled before the periods that score them."""
-            known = panel.until(end - 2 * window)
+            known = revised(panel.until(end - 2 * window))
             return pattern(known), mean_observed(known.actual), np.asarray((known.demand > 0).any(1))
 
         patterns, mean, launched = history.by_series(early)
         classes = np.where(launched, contest_class(patterns, mean), "new/slow")
         rows = stratified_sample(classes, history.ids, size)
-        return cls(history.take(rows), classes[rows], reach, horizon, *(end - k * window for k in (3, 2, 1)))
+        tune, select, report = (end - k * window for k in (3, 2, 1))
+        return cls(revised(history.take(rows), tune), classes[rows], reach, horizon, tune, select, report)
 
     @property
     def end(self) -> int:

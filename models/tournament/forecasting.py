@@ -16,6 +16,7 @@ from restock.models.inventory.scenario import Scenario
 from restock.models.outlook import Outlook
 from restock.models.panel import Panel
 from restock.models.policies.lookahead import Lookahead
+from restock.models.revision import revised
 from restock.models.tournament.accuracy import LEVELS, coverage, naive_scale, pinball, point_scores
 from restock.models.tournament.contest import Contest
 from restock.models.tournament.evidence import winner
@@ -167,7 +168,7 @@ def look_ahead(
     panel: Panel, models: Mapping[str, Forecaster], recipes: Sequence[Recipe], which: Array, horizon: int
 ) -> tuple[Forecast, Outlook]:
     """From the end of `panel`, with series `i` following `recipes[which[i]]`."""
-    now = np.array([panel.periods])
+    panel, now = revised(panel), np.array([panel.periods])
     members = {name: forecast(model, panel, now, horizon) for name, model in models.items()}
     made, spread = by_series([(blend(members, r.weights), r.uncertainty) for r in recipes], which)
     return made, spread.outlooks(made, panel, now)[0]
