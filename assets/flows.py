@@ -14,6 +14,7 @@ from restock.assets.shards import Catalogue
 from restock.assets.step import step
 from restock.models.arrays import Floats, mean_observed
 from restock.models.course import continued
+from restock.models.links import SAME
 from restock.models.outlook import Outlook
 from restock.models.panel import Panel
 from restock.models.tournament.contest import HORIZON, Reach
@@ -43,7 +44,8 @@ def flows(
     recorded = (
         panel.by_series(partial(last_year, end=panel.periods)) if links.height else np.zeros((count, 1))
     )
-    used, share, times = each.usage(recorded, stated_usage(item_terms))
+    stated, sources = stated_usage(item_terms), (item_terms["supplies"] & ~item_terms["component"]).to_numpy()
+    used, share, times = each.usage(recorded, stated, sources)
     rate, own = used.mean(1), share * np.nan_to_num(recorded).mean(1)
     # A series that lives on others' demand is of the kind of the one that takes the most of it.
     like = np.arange(count)
@@ -56,6 +58,8 @@ def flows(
         used=pl.Series(rate),
         recorded_to_used=pl.Series(times).fill_nan(None),
         own_share=pl.Series(share),
+        # Kept as its own, though it is large enough to be what it ships on.
+        unclear=pl.Series(sources & np.isnan(stated) & (times >= 1 - SAME) & (share == 1)),
         like_row=pl.Series(like),
     )
 

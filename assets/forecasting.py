@@ -97,9 +97,9 @@ class Champions:
     publish=("forecast_scores",),
 )
 def score_forecasters(
-    backtests: Mapping[str, Backtest], contest: Contest, contest_items: Items, models: tuple[str, ...]
+    backtests: Mapping[str, Backtest], contest: Contest, believed_items: Items, models: tuple[str, ...]
 ) -> dict[str, object]:
-    marks = {name: Marks.of(backtests[name], contest, contest_items) for name in models}
+    marks = {name: Marks.of(backtests[name], contest, believed_items) for name in models}
     default = next(name for name in (*PREFERRED, *models) if name in models)
     groups = {"all": np.ones(len(contest.classes), bool)} | {
         str(c): contest.classes == c for c in np.unique(contest.classes)
@@ -111,5 +111,5 @@ def score_forecasters(
     ]
     return {
         "forecast_scores": pl.DataFrame(rows).fill_nan(None),
-        "forecast_champions": Champions(default, choose(marks, default, contest, contest_items)),
+        "forecast_champions": Champions(default, choose(marks, default, contest, believed_items)),
     }

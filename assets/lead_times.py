@@ -16,7 +16,6 @@ from restock.assets.shards import Catalogue
 from restock.assets.step import step
 from restock.models.delays.spread import Spread
 from restock.models.inventory.items import Items
-from restock.models.inventory.lateness import erratic
 from restock.models.panel import Panel
 from restock.models.tournament.contest import Contest
 
@@ -30,11 +29,9 @@ def _day(panel: Panel | Catalogue, column: int) -> date:
     return panel.period.first_day(panel.first + column)
 
 
-@step("series")
-def past_lead_days(
-    series: pl.DataFrame, items: pl.DataFrame, purchases: pl.DataFrame, history: Catalogue
+def _median_days(
+    series: pl.DataFrame, items: pl.DataFrame, purchases: pl.DataFrame, known_by: date
 ) -> pl.DataFrame:
-    """For each series, the median days that the item's deliveries took, and its supplier's."""
     supplier = stated(series, items, "supplier").to_frame()
     arrived = purchases.select(*KEY, "supplier", "order_date", "received_date").drop_nulls("received_date")
 
@@ -45,12 +42,21 @@ def past_lead_days(
             supplier.join(by_supplier, on="supplier", how="left", maintain_order="left")["days"],
         ]
 
-    (item, whose), ever = (
-        medians(arrived.filter(col("received_date") < _day(history, history.periods))),
-        medians(arrived),
-    )
+    (item, whose), ever = medians(arrived.filter(col("received_date") < known_by)), medians(arrived)
     new = item.is_null() & whose.is_null()
     return pl.DataFrame({"item": ever[0].zip_with(new, item), "supplier": ever[1].zip_with(new, whose)})
+
+
+@step("series")
+def past_lead_days(
+    series: pl.DataFrame, items: pl.DataFrame, purchases: pl.DataFrame, history: Catalogue
+) -> pl.DataFrame:
+    """For each series, the median days that the item's deliveries took, and its supplier's."""
+    return _median_days(series, items, purchases, _day(history, history.periods))
+
+
+def _usual_days(medians: pl.DataFrame) -> pl.Expr:
+    return pl.coalesce(medians["item"], medians["supplier"])
 
 
 def learn(purchases: pl.DataFrame, known_by: date) -> pl.DataFrame:
@@ -107,7 +113,7 @@ def _by_series(
         with_due_dates(purchases, known_by).filter(col("due") < known_by).group_by("item").agg(latest=latest)
     )
     # A lead time that is the median of deliveries has the usual delay in it already.
-    median = pl.coalesce(past_lead_days["item"], past_lead_days["supplier"])
+    median = _usual_days(past_lead_days)
     rows = (
         terms.select(
             *KEY,
@@ -181,23 +187,31 @@ def learned_terms(
     }
 
 
-@step("series")
-def believed_items(
+@step(
+    "series",
+    {
+        "believed_items": "The contest's series with their lead times and delays as known when the select window began",
+        "selecting_items": "The same as known when it ended",
+    },
+)
+def items_as_known(
     contest: Contest,
-    contest_items: Items,
     stated_terms: pl.DataFrame,
+    items: pl.DataFrame,
     purchases: pl.DataFrame,
     past_lead_days: pl.DataFrame,
     sale_prices: pl.DataFrame,
-) -> Items:
-    """The contest's series with their delays as known before the report window, where any were."""
-    if not erratic(contest_items).any():
-        return contest_items
-    found = _by_series(stated_terms, purchases, past_lead_days, _day(contest.panel, contest.report))
-    earlier, items = (
-        items_of(contest.panel, stated_terms.hstack([found["delay_days"]]), sale_prices),
-        contest_items.copy(),
-    )
-    known = erratic(earlier) & erratic(items)
-    items["delays"][known] = earlier["delays"][known]
-    return items
+) -> dict[str, Items]:
+    def at(column: int) -> Items:
+        terms, day = stated_terms, _day(contest.panel, column)
+        if not purchases["open"].all():
+            medians = _median_days(terms, items, purchases, day)
+            measured = col("lead_time_days") == _usual_days(past_lead_days)
+            measured &= stated(terms, items, "lead_time_days").is_null()
+            terms = terms.with_columns(
+                lead_time_days=pl.coalesce(pl.when(measured).then(_usual_days(medians)), "lead_time_days")
+            )
+            terms = terms.hstack([_by_series(terms, purchases, medians, day)["delay_days"]])
+        return items_of(contest.panel, terms, sale_prices)
+
+    return {"believed_items": at(contest.select), "selecting_items": at(contest.report)}

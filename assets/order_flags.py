@@ -26,19 +26,23 @@ def _shortages(
     likely = futures.short_yet >= LIKELY
     first = np.where(likely.any(1), likely.argmax(1), steps)
     before = np.ceil(periods_until(facts["due_date"], calendar) - 0.05).astype(int).clip(0, steps)
+    # Where a later order stands in for a lot, the plan relies on it.
+    awaited = ((facts["netted"] > 0) & (facts["proposed"] == 0)) | facts["second_lot"]
     facts = facts.with_columns(
-        runs_out=period_starts(calendar, steps + 1)[first],
+        runs_out=period_starts(calendar, steps + 1)[np.where(likely.any(1), first, futures.short.argmax(1))],
         too_late=first < before,
         chance=futures.short_yet[lanes, before - 1] * 100,
         early_short=short[lanes, before],
     ).filter("stock_known")
     rows, slots = orders["row"].to_numpy(), arrival_slots(morning.now.items, orders, calendar)
     # Only a shortage within today's cover is firm: after that, later orders can still prevent it.
-    covered = np.ceil(span(morning.now.items)).astype(int)
-    until = np.minimum(slots, covered[rows]).clip(max=steps)
+    spans = span(morning.now.items)
+    until = np.minimum(slots, np.ceil(spans[rows]).astype(int)).clip(max=steps)
     late = (
         orders.with_columns(
-            helps=first[rows] < until, saves=pl.min_horizontal("quantity", pl.Series(short[rows, until]))
+            helps=pl.Series(first[rows] < until)
+            | (of_row(awaited) & pl.Series(slots >= np.floor(spans[rows]))),
+            saves=pl.min_horizontal("quantity", pl.Series(short[rows, until])),
         )
         .filter(col("helps") & ~col("placed_today"))
         .sort("expected_date", "name")
@@ -58,7 +62,8 @@ def _shortages(
             col("early_short"),
             "loss",
             pl.format(
-                "Likely to run out {} {}, and no new order can arrive before {} ({}% chance, about {} short).",
+                "Likely to run out {} {}, and no new order can arrive before {} ({}% chance, about {} short). "
+                "Find stock elsewhere, or warn its customers.",
                 period,
                 "runs_out",
                 "due_date",
@@ -73,7 +78,7 @@ def _shortages(
             col("saves"),
             "loss",
             pl.format(
-                "Ask for {} sooner: it is expected on {}, and stock is likely to run out {} {}.",
+                "Ask for {} sooner: it is expected on {}, and stock may run out {} {}.",
                 "name",
                 "expected_date",
                 period,

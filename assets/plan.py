@@ -3,10 +3,12 @@
 import numpy as np
 import polars as pl
 
+from restock.assets import holds
 from restock.assets.keys import KEY, Calendar
-from restock.assets.reasons import money, rationing, reason
+from restock.assets.reasons import rationing, reason
 from restock.assets.reviews import MAY_ORDER
 from restock.assets.routes import BOUGHT, VALUE
+from restock.assets.second_opinion import plain_order
 from restock.assets.situation import Morning, sendable
 from restock.assets.step import step
 from restock.assets.transfers import OF_SOURCE
@@ -16,11 +18,16 @@ from restock.models.inventory.simulator import round_orders
 
 TOP_UP_DAYS = 183
 """The most demand that a top-up buys ahead."""
+SAME = 0.05
+"""An entered order may differ from the proposal by this share, as when a planner rounds it."""
 DOUBTFUL = (pl.col("maybe_placed") * pl.col("unit_cost")).filter(BOUGHT).sum()
 
 
 def _settle(lines: pl.DataFrame, morning: Morning, budget: float, longest: float) -> dict[str, pl.Series]:
-    """Decide as if nothing were placed yet, then take off what is. So placing the orders leaves none."""
+    """Decide as if nothing were placed yet, then take off what is. So placing the orders leaves none.
+
+    `whole` is the first decision.
+    """
     now, after = sendable(morning.now), sendable(morning.placed)
     supplier = lines["supplier"].rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
     bought = (lines["route"] == "buy").to_numpy()
@@ -33,7 +40,7 @@ def _settle(lines: pl.DataFrame, morning: Morning, budget: float, longest: float
     minimum[supplier[ready & (wanted > 0) & np.isnan(cost)]] = 0
     terms = Terms(supplier, minimum, 0 * minimum, budget, longest)
     rounds = [settle(now, wanted * ready, free, terms)]
-    quantity = np.where(ready, rounds[0].quantity, wanted)
+    quantity = whole = np.where(ready, rounds[0].quantity, wanted)
     if placed.any():
         left = (quantity - placed).round(6).clip(0)
         left = np.where(fixed, left, round_orders(now.items, after.state, left))
@@ -44,11 +51,26 @@ def _settle(lines: pl.DataFrame, morning: Morning, budget: float, longest: float
         quantity = np.where(ready, rounds[1].quantity, left)
     quantity = np.where(lines["route"] == "transfer", lines["transfer"], quantity)
     return {
+        "whole": pl.Series(
+            np.where(lines["route"] == "transfer", wanted - lines["rationed"].to_numpy(), whole)
+        ),
         "top_up": pl.Series(np.sum([each.top_up for each in rounds], 0).round(6)),
         "cut": pl.Series(np.sum([each.cut for each in rounds], 0).round(6)),
         "waiting": pl.Series(np.any([each.waiting for each in rounds], 0)),
         "quantity": pl.Series(quantity.round(9) + 0.0),
     }
+
+
+def _confirm_presumed(lines: pl.DataFrame) -> pl.DataFrame:
+    """An open order that was presumed to be today's is so if it has the quantity of today's. If not, hold that."""
+    other = (pl.col("presumed") > 0) & ((pl.col("placed") - pl.col("whole")).abs() > SAME * pl.col("whole"))
+    placed = pl.col("placed") - pl.col("presumed") * other
+    left = (pl.col("whole") - placed).clip(0)
+    return lines.with_columns(
+        pl.col("hold_reason").fill_null(pl.when(other & (left > 0)).then(pl.lit(holds.MAYBE_ENTERED))),
+        quantity=pl.when(other).then(left).otherwise("quantity"),
+        placed=placed,
+    )
 
 
 @step("plan", publish=True)
@@ -61,41 +83,46 @@ def decisions(
     manual: pl.DataFrame,
     reviews: pl.DataFrame,
     flows: pl.DataFrame,
+    usage: pl.DataFrame,
+    assignment: pl.DataFrame,
     timeline: pl.DataFrame,
     budget: float | None,
 ) -> pl.DataFrame:
     """For every series: what its policy proposed, what each rule made of that, and the reason in words."""
     terms = ["replaced_by", "unit_cost", "order_cost", "pack_size", "min_order", "max_stock"]
     terms += ["component", "supplies", "includes_usage"]
-    usage = flows.select("own_share", "recorded_to_used")
+    aside = usage.hstack([*flows.select("own_share", "recorded_to_used"), assignment["adjusted"]])
     lines = order_dates.hstack(
-        [*plan_terms.select(terms), *cover.drop(KEY, "early_gap"), *proposals, *manual, *reviews, *usage]
+        [*plan_terms.select(terms), *cover.drop(KEY, "early_gap"), *proposals, *manual, *reviews, *aside]
     )
     lines = lines.with_columns(
         may_order=MAY_ORDER,
         rationing=rationing(),
         wanted=pl.coalesce("order_override", "proposed") * MAY_ORDER,
         expected_waste=pl.Series(_waste(morning)),
+        plain_order=plain_order(),
     )
+    lines = lines.with_columns(unusual=holds.UNUSUAL).with_columns(hold_reason=holds.of_the_order())
     longest = TOP_UP_DAYS / Calendar.of(timeline).period.days
     settled = _settle(lines, morning, np.inf if budget is None else budget, longest)
     if budget is not None and (doubt := lines.select(DOUBTFUL).item()):
         over = settled["quantity"] > _settle(lines, morning, budget - doubt, longest)["quantity"]
-        why = "open orders with no order_date may have used today's budget"
-        lines = lines.with_columns(pl.col("hold_reason").fill_null(pl.when(over).then(pl.lit(why))))
-    lines = lines.with_columns(**settled)
+        lines = lines.with_columns(
+            pl.col("hold_reason").fill_null(pl.when(over).then(pl.lit(holds.MAYBE_SPENT)))
+        )
+    lines = _confirm_presumed(lines.with_columns(**settled))
     sent = pl.col("quantity") * pl.col("hold_reason").is_null()
     value = ((sent + pl.col("placed")) * pl.col("unit_cost")).sum().over("supplier")
-    below = pl.format("the known value is below the supplier's minimum of {}", money("min_order_value"))
     lines = lines.with_columns(
         pl.col("hold_reason").fill_null(
-            pl.when((sent > 0) & (value < pl.col("min_order_value") - 100 * CENT)).then(below)
+            pl.when((sent > 0) & (value < pl.col("min_order_value") - 100 * CENT)).then(holds.BELOW_MINIMUM)
         ),
         # A series that was put off is looked at again by the next plan, not a whole review period later.
-        deferred=(pl.col("wanted") > 0) & (pl.col("quantity") + pl.col("placed") == 0),
+        deferred=(pl.col("wanted") + pl.col("netted") > 0) & (pl.col("quantity") + pl.col("placed") == 0),
     )
     return lines.with_columns(reason=reason(), held=pl.col("hold_reason").is_not_null()).drop(
-        *terms, *usage.columns, *OF_SOURCE, "open_ended", "may_order", "wanted", "transfer", "maybe_placed"
+        *(*terms, *aside.columns, *OF_SOURCE, "open_ended", "may_order", "wanted", "whole", "transfer"),
+        *("maybe_placed", "presumed", "repeats_undated"),
     )
 
 
@@ -115,9 +142,7 @@ def _waste(morning: Morning) -> Floats:
 @step("plan", publish=True)
 def reorder_levels(decisions: pl.DataFrame) -> pl.DataFrame:
     """When stock on hand plus on order is below the reorder point, order up to the upper level."""
-    return decisions.select(
-        *KEY, pl.col("reorder_point", "order_up_to") * ~pl.col("stopped"), "policy", "override"
-    )
+    return decisions.select(*KEY, "reorder_point", "order_up_to", "policy", "override")
 
 
 @step("plan", publish=True)

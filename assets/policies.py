@@ -14,16 +14,16 @@ from restock.assets.shards import Catalogue
 from restock.assets.step import Options, Spread, step
 from restock.assets.training import CODE as FORECASTER_CODE
 from restock.assets.training import Forecasters
-from restock.models.arrays import Floats, find
+from restock.models.arrays import Floats, Ints, find
 from restock.models.inventory.items import Items, span
-from restock.models.inventory.lateness import draw_leads
+from restock.models.inventory.lateness import draw_leads, erratic
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import State
-from restock.models.policies import BASELINES, HINDSIGHT, POLICIES, create, module_of
+from restock.models.policies import BASELINES, HINDSIGHT, INCUMBENT, POLICIES, create, module_of
 from restock.models.tournament.contest import Contest
 from restock.models.tournament.forecasting import Backtest, by_series, has_record
-from restock.models.tournament.policies import Trial, Tuned, choose, leagues, savings
+from restock.models.tournament.policies import Trial, Tuned, choose, leagues, savings, worse_than
 
 CODE = tuple(map(module_of, POLICIES))
 PREFERRED = ("lookahead", "min_max", "base_stock", "eoq")
@@ -57,11 +57,23 @@ def contest_receipts(
     return np.where(np.isin(np.arange(len(panel)), lanes[inside])[:, None], received.clip(0), np.nan)
 
 
+def _real_leads(selecting: Items, reporting: Items, contest: Contest) -> Ints | None:
+    """Each window's orders meet the delays on record by its end, though the policies know only the earlier ones."""
+    if not (erratic(selecting).any() or erratic(reporting).any()):
+        return None
+    periods, windows = contest.report - contest.select, []
+    for number, items in enumerate((selecting, reporting)):
+        drawn = draw_leads(items, periods, np.random.default_rng(contest.select + number))
+        windows.append(np.tile(items["lead"].astype(np.int64), (periods, 1)) if drawn is None else drawn)
+    return np.concatenate(windows)
+
+
 @step("trials")
 def scenarios(
     contest: Contest,
     contest_items: Items,
     believed_items: Items,
+    selecting_items: Items,
     contest_receipts: Floats | None,
     backtests: Mapping[str, Backtest],
     forecast_champions: Champions,
@@ -77,10 +89,7 @@ def scenarios(
     test = Scenario.from_history(panel, believed_items, outlooks[split:], contest.select, contest_receipts)
     return Scenarios(
         Scenario.from_history(panel, believed_items, outlooks[:split], contest.tune),
-        # Orders meet the delays of the whole record, though the policies know only its earlier part.
-        replace(
-            test, leads=draw_leads(contest_items, len(test.demand), np.random.default_rng(contest.select))
-        ),
+        replace(test, leads=_real_leads(selecting_items, contest_items, contest)),
         Scenario.from_history(panel, contest_items, outlooks, contest.tune),
     )
 
@@ -105,6 +114,7 @@ for _name in POLICIES:
     {
         "policy_scores": "Each policy's money and service for each series, on periods that no model saw",
         "policy_champions": "The policy of each class, chosen on the select window",
+        "incumbent_leagues": "The classes in which the firm's own min/max keeps ordering, as it cost less",
         "champions": "The forecaster and policy of each class",
         "savings": "What the champions saved in the report window, with a 95% interval",
         "learning_curves": "Each learner's cost in each round of training",
@@ -128,6 +138,12 @@ def score_policies(
     default = next(name for name in (*PREFERRED, *able) if name in able)
     champions = Champions(default, choose(able, default, league, eligible, contest.selecting))
     chosen = np.array(champions.names)[champions.places(league)]
+    kept = (
+        worse_than(trials[INCUMBENT], trials, chosen, league, contest.reporting)
+        if INCUMBENT in policies
+        else []
+    )
+    ordering = np.where(np.isin(league, kept) & trials[INCUMBENT].applied, INCUMBENT, chosen)
     forecaster = np.array(forecast_champions.names)[forecast_champions.places(contest.classes)]
     keys = history_keys[find(history.ids, contest.panel.ids)].with_columns(pl.Series("class", league))
     scores = [
@@ -151,7 +167,8 @@ def score_policies(
     return {
         "policy_scores": pl.concat(scores).fill_nan(None),
         "policy_champions": champions,
-        "champions": pl.DataFrame({"class": league, "model": forecaster, "policy": chosen})
+        "incumbent_leagues": kept,
+        "champions": pl.DataFrame({"class": league, "model": forecaster, "policy": ordering})
         .group_by("class", "model", "policy")
         .len("series")
         .sort("class"),
@@ -218,4 +235,5 @@ def trained_policies(
             policy.learn(now.take(own), history.take(own).demand, seed)
             rows = np.flatnonzero(np.isin(contest.panel.ids, history.ids[own]))
         tuned[name] = Tuned.fit(policy, scenarios.whole.take(rows), league[rows])
-    return tuned
+    # The firm's rule has nothing to tune, and may order in any league.
+    return tuned | {INCUMBENT: Tuned.fit(create(INCUMBENT), scenarios.whole, league)}

@@ -119,27 +119,32 @@ def _dated_by_receipts(lots: pl.DataFrame, arrivals: pl.DataFrame, shelf_life: p
 def incoming(
     item_terms: pl.DataFrame,
     known_orders: pl.DataFrame,
+    earlier_orders: pl.DataFrame,
     delay_risk: pl.DataFrame,
     order_dates: pl.DataFrame,
     timeline: pl.DataFrame,
 ) -> pl.DataFrame:
     """Open orders, each with the date on which it is expected and the one at which the policies count it.
 
-    Those differ because safety stock allows for delays already.
+    Those differ because safety stock allows for delays already. `unsure` marks those whose dates do not show
+    whether they were placed today.
     """
     plan_date = Calendar.of(timeline).plan_date
     columns = ("quantity", "due_date", "order_date", "order_id", "issued")
-    orders = counting(
-        item_terms, known_orders.select(*KEY, *columns, delay_risk["probability_late"]), "open_orders"
-    )
+    mark = pl.coalesce("order_id", *(pl.col(name).cast(pl.String) for name in ("due_date", "quantity")))
+    mark = pl.concat_str(*KEY, mark, separator="\0", ignore_nulls=True)
+    new = ~mark.is_in(earlier_orders.select(mark).to_series().implode())
+    orders = known_orders.select(*KEY, *columns, delay_risk["probability_late"], new=new)
+    orders = counting(item_terms, orders, "open_orders")
     lead = of_row(item_terms["lead_time_days"]).ceil().cast(pl.Int64)
     due = pl.coalesce("due_date", pl.col("order_date") + pl.duration(days=lead))
     # What is overdue or undated is not on the shelf, and is taken to need half a lead time more.
     guess = plan_date + pl.duration(days=(lead // 2).clip(1))
-    # An order due just when today's would be was placed today, even if it does not say so.
-    today = pl.coalesce(
-        pl.col("order_date") >= plan_date,
-        (pl.col("due_date") == of_row(order_dates["due_date"])) & (pl.col("due_date") > plan_date),
+    # An order with no order date, which the last plan did not have, is presumed to be today's unless it is due
+    # sooner than that could be. It is `unsure` unless it is due just then.
+    undated, asked = pl.col("order_date").is_null() & pl.col("new"), of_row(order_dates["due_date"])
+    today = (pl.col("order_date") >= plan_date) | (
+        undated & (pl.col("due_date") >= asked.clip(plan_date + timedelta(1)))
     )
     # It may be confirmed a little later than asked, but a call-off for much later is not today's order.
     cover = of_row(order_dates["covers_until"]) - plan_date + pl.duration(days=1)
@@ -150,6 +155,7 @@ def incoming(
         estimated=(due < plan_date).fill_null(True),
         overdue=(due < plan_date).fill_null(False),
         placed_today=(today & soon).fill_null(False),
+        unsure=undated & pl.col("due_date").ne_missing(asked),
     )
     delay = pl.lit(delays_ahead(orders, item_terms, plan_date).quantile(0.5)).fill_nan(None)
     likely = (due + pl.duration(days=delay.clip(0).round().cast(pl.Int64))).clip(
@@ -172,6 +178,7 @@ def incoming(
             "estimated",
             "overdue",
             "placed_today",
+            "unsure",
         )
     )
 

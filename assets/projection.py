@@ -10,8 +10,8 @@ from restock.assets.outlook import moved_to
 from restock.assets.overrides import by_period
 from restock.assets.policies import CODE
 from restock.assets.position import periods_until
-from restock.assets.proposals import Rulebook
 from restock.assets.routes import BOUGHT, VALUE
+from restock.assets.rulebook import Rulebook
 from restock.assets.situation import Morning
 from restock.assets.step import step
 from restock.assets.suppliers import period_starts
@@ -25,6 +25,7 @@ from restock.models.inventory.simulator import HELD, ORDERED, SHORT, SOLD, SPOIL
 from restock.models.network.contest import NetworkChampions
 from restock.models.network.simulation import ASKED
 from restock.models.outlook import Outlook
+from restock.models.policies.later_orders import net_of_later_orders
 from restock.models.projection import Projection, Slips, project
 from restock.models.tournament.contest import HORIZON
 from restock.models.tournament.policies import Tuned
@@ -75,6 +76,7 @@ def course(
     due = np.where((due == 0) & ~decisions["deferred"].to_numpy(), plan_items["review"], due)
     week, network, required = calendar.period.week, morning.network, morning.required
     bound = np.zeros(series.height, bool) if required is None else required.sum(1) > 0
+    outside = (series["route"] != "transfer").to_numpy()
 
     def decide(t: int, state: State) -> tuple[Situation, Floats]:
         cycle = cycles.at(t, plan_items)
@@ -87,7 +89,7 @@ def course(
         due[able] = t + plan_items["review"][able]
         orders = np.where(able, book.order(then, able & ~bound)[0], np.nan)
         if required is None:
-            return then, orders
+            return then, net_of_later_orders(then, orders, able, bound).orders
         booked = np.pad(required[:, t:], ((0, 0), (0, t)))
         if (able & bound).any():
             orders = np.where(
@@ -99,7 +101,7 @@ def course(
             asked = later.requests(network_champions, then, booked, fixed, known, barred[:, t])
             sent = asked.shipped(asked.figures[ASKED], then.state.on_hand[lanes], morning.booked[lanes, t])
             orders[lanes] = np.where(able[lanes], sent, np.nan)
-        return then, orders
+        return then, net_of_later_orders(then, orders, able & outside, bound).orders
 
     draws = None
     if required is not None:

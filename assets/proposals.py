@@ -1,116 +1,58 @@
-"""What each series' champion policy would order today, by the same code that was backtested."""
+"""What each series' policy would order today, and the reorder levels that give the same order."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from restock.assets.forecasting import Champions
+from restock.assets.keys import Calendar
 from restock.assets.policies import CODE
+from restock.assets.position import with_rows
 from restock.assets.reviews import MAY_ORDER
-from restock.assets.shards import Catalogue
-from restock.assets.situation import Morning, sendable
+from restock.assets.rulebook import Rulebook
+from restock.assets.situation import Morning, arrival_slots, sendable
 from restock.assets.step import step
-from restock.assets.transfers import OF_SOURCE, todays, tree_of
-from restock.models.arrays import Array, Flags, Floats, Ints
-from restock.models.inventory.items import Items
+from restock.assets.transfers import OF_SOURCE, todays
+from restock.models.arrays import Flags, Floats
 from restock.models.inventory.levels import late_margin
 from restock.models.inventory.scenario import Situation
-from restock.models.inventory.simulator import round_orders
 from restock.models.network.contest import NetworkChampions
-from restock.models.network.policies import served
-from restock.models.policies.base import FALLBACK, MinMax, Policy
-from restock.models.tournament.policies import Tuned, leagues
-
-DATED = ("lookahead", "min_max", "base_stock")
-"""The policies that follow demand period by period, as a component's must."""
+from restock.models.policies.base import FALLBACK
+from restock.models.policies.later_orders import net_of_later_orders
+from restock.models.tournament.policies import Tuned
 
 
-@step("plan", code=CODE)
-def assignment(
-    trained_policies: dict[str, Tuned],
-    policy_champions: Champions,
-    panel: Catalogue,
-    plan_items: Items,
-    order_dates: pl.DataFrame,
-    plan_terms: pl.DataFrame,
-    item_terms: pl.DataFrame,
-    network_champions: NetworkChampions,
-) -> pl.DataFrame:
-    """Each series' league and policy. A policy that learned other terms than today's steps aside."""
-    league = leagues(panel.traits.contest_class, plan_items)
-    names = pl.Series(policy_champions.names).gather(policy_champions.places(league))
-    learners = [name for name, tuned in trained_policies.items() if tuned.policy.learns]
-    changed = order_dates["rescheduled"] | (not plan_terms.equals(item_terms))
-    unfit = (names.is_in(learners) & changed) | (plan_terms["component"] & ~names.is_in(DATED))
-    names, (lanes, tree) = (
-        pl.select(pl.when(unfit).then(pl.lit(FALLBACK)).otherwise(names)).to_series(),
-        tree_of(plan_terms),
+def _agreeing(levels: Floats, orders: Floats, cover: pl.DataFrame, now: Situation, known: Flags) -> Floats:
+    """The policies' usual `levels`, moved as far as it takes to give today's `orders` from today's stock.
+
+    Most policies weigh when stock arrives and expires, so no two levels can give their order in every state.
+    """
+    counts, (reorder, up_to) = now.outlook.counts, levels.clip(0)
+    reorder, up_to = (np.where(counts, np.ceil(each - 1e-4), each) for each in (reorder, up_to))
+    lot, (in_time, in_all) = (
+        (up_to - reorder).clip(0),
+        (
+            cover.select(pl.col("on_hand") + each).to_series().to_numpy()
+            for each in (pl.col("in_time"), pl.col("on_order") - pl.col("placed"))
+        ),
     )
-    if len(lanes):
-        names.scatter(lanes, np.array(network_champions.names)[1 * served(tree, plan_items[lanes])])
-    return pl.DataFrame({"league": league, "policy": names})
+    just_above = in_time + np.minimum(np.where(counts, 1, 0.01 * orders), orders)
+    ordering = [np.maximum(in_time + orders - lot, just_above), in_time + orders]
+    waiting = np.minimum(reorder, in_all) + np.stack([0 * lot, lot])
+    found = np.where(known, np.where(orders > 0, ordering, waiting), [reorder, reorder + lot])
+    return np.asarray(found.clip(0, now.items["capacity"]).round(6) + 0.0)
 
 
-@dataclass(frozen=True)
-class Rulebook:
-    trained: dict[str, Tuned]
-    league: Array
-    names: Array
-
-    @classmethod
-    def of(cls, trained_policies: dict[str, Tuned], assignment: pl.DataFrame) -> "Rulebook":
-        return cls(
-            trained_policies, *(assignment[name].to_numpy().astype(str) for name in ("league", "policy"))
-        )
-
-    def each(self, where: Flags) -> Iterator[tuple[Policy, Ints, Floats]]:
-        """Every policy in use, with its lanes among those in `where` and their knobs."""
-        for name in dict.fromkeys([*self.trained, FALLBACK]):
-            if len(lanes := np.flatnonzero(where & (self.names == name))):
-                if tuned := self.trained.get(name):
-                    yield tuned.policy, lanes, tuned.knobs(self.league[lanes])
-                else:
-                    yield MinMax(), lanes, np.ones((1, len(lanes)))
-
-    def order(self, now: Situation, where: Flags) -> tuple[Floats, Flags]:
-        """The orders of the lanes in `where`, and where the fallback made them."""
-        orders, stood_in = np.zeros(len(where)), np.zeros(len(where), bool)
-        for review in np.unique(now.items["review"][where]):
-            # The plan keeps its own review days, so to the policy this period is one.
-            due = replace(now, period=int(now.period - now.period % review))
-            for policy, lanes, knobs in self.each(where & (now.items["review"] == review)):
-                orders[lanes], stood_in[lanes] = policy.order(due.take(lanes), knobs)
-        return orders, stood_in
-
-    def levels(self, now: Situation) -> Floats:
-        """(2, lane): the reorder point and the order-up-to level."""
-        levels = np.zeros((2, len(self.names)))
-        for policy, lanes, knobs in self.each(np.ones(len(self.names), bool)):
-            levels[:, lanes] = policy.levels(now.take(lanes), knobs)
-        if len(gaps := np.flatnonzero(np.isnan(levels).any(0))):
-            levels[:, gaps] = MinMax().levels(now.take(gaps), np.ones((1, len(gaps))))
-        return levels
-
-    def covering(self, morning: Morning, where: Flags, bound: Flags) -> tuple[Floats, Floats, Flags, Floats]:
-        """The need, the order, where the fallback made it, and what is owing before it can arrive.
-
-        The `bound` lanes have booked demand, which is covered whatever the policy says.
-        """
-        (now, owed), need = morning.reserved(), np.zeros(len(where))
-        proposed, stood_in = self.order(now, where)
-        # The need before rounding is for the reason, and shows where max_stock leaves no room.
-        for policy, lanes, knobs in self.each(
-            where & ~stood_in & ((proposed > 0) | np.isfinite(now.items["capacity"]))
-        ):
-            need[lanes] = policy.want(now.take(lanes), knobs)
-        if len(lanes := np.flatnonzero(stood_in)):
-            need[lanes] = MinMax().want(now.take(lanes), np.ones((1, len(lanes))))
-        promised = ((morning.covered - morning.now.position) * (morning.covered > 0)).clip(0)
-        need = np.maximum(need.clip(0) + owed, promised)
-        orders = round_orders(sendable(now).items, morning.now.state, np.where(bound, need, proposed))
-        return need, orders, stood_in, owed
+def _repeats_undated(
+    book: Rulebook, now: Situation, orders: pl.DataFrame, proposed: Floats, calendar: Calendar
+) -> Flags:
+    """Where an open order with no dates at all is just what would be ordered without it, and so may be today's."""
+    undated = orders.filter(pl.col("unsure"), pl.col("due_date").is_null()).unique("row", keep="last")
+    rows, units, asked = undated["row"].to_numpy(), np.zeros(len(proposed)), np.zeros(len(proposed), bool)
+    units[rows], asked[rows] = undated["quantity"], proposed[rows] > 0
+    state = now.state.take(np.arange(len(proposed)))
+    state.pipeline[rows, arrival_slots(now.items, undated, calendar)] -= units[rows]
+    return np.asarray(asked & np.isclose(book.order(replace(now, state=state), asked)[0], units, 0.002))
 
 
 @step("plan", code=CODE)
@@ -123,6 +65,8 @@ def proposals(
     manual: pl.DataFrame,
     reviews: pl.DataFrame,
     series: pl.DataFrame,
+    incoming: pl.DataFrame,
+    timeline: pl.DataFrame,
 ) -> pl.DataFrame:
     """Each series' levels, what it needs, that need in packs, and what a source can send of it."""
     book, now, count = Rulebook.of(trained_policies, assignment), morning.now, cover.height
@@ -144,9 +88,14 @@ def proposals(
         found = todays(network, requests, sendable(now), morning.placed, turns.to_numpy(), known)
         for name, values in found.items():
             columns[name][network.lanes] = values
+    lot, outside = columns["proposed"], (series["route"] != "transfer").to_numpy()
+    proposed, columns["second_lot"] = net_of_later_orders(sendable(now), lot, outside, morning.promised > 0)
+    columns |= {"proposed": proposed, "netted": (lot - proposed).round(6)}
+    orders = with_rows(incoming, series)
+    columns["repeats_undated"] = _repeats_undated(book, now, orders, proposed, Calendar.of(timeline))
     levels = np.array([columns["reorder_point"], columns["order_up_to"]])
-    levels = np.where(now.outlook.counts, np.ceil(levels - 1e-4), levels).clip(0) + 0.0
-    columns["reorder_point"], columns["order_up_to"] = np.minimum(
-        np.maximum.accumulate(levels), now.items["capacity"]
+    levels = _agreeing(levels, proposed, cover, now, reviews["projected"].to_numpy())
+    columns["reorder_point"], columns["order_up_to"] = (
+        levels * (~manual["stopped"] & series["replaced_by"].is_null()).to_numpy()
     )
     return pl.DataFrame({"policy": np.where(stood_in, FALLBACK, book.names), **columns})

@@ -78,6 +78,7 @@ def plan_notes(
     lead_times: pl.DataFrame,
     bom: pl.DataFrame,
     network: pl.DataFrame,
+    incumbent_leagues: list[str],
     stale_data: bool,
     backdated: bool,
     stock_known: bool,
@@ -105,6 +106,9 @@ def plan_notes(
         and not item_terms["item"].is_in(bom["parent"].implode()).any(),
         "No location in the demand is in network, so network is not used.": network.height > 0
         and not item_terms["location"].is_in(network["location"].implode()).any(),
+        f"Your own min/max cost less on past demand, so it orders in these classes: {', '.join(incumbent_leagues)}.": (
+            bool(incumbent_leagues)
+        ),
         f"This plan is a what-if: {what_if}.": what_if != WhatIf(),
     }
     lines = overrides.with_row_index("line")

@@ -59,15 +59,16 @@ def _position() -> list[pl.Expr]:
             "{} more in stock expire unsold.",
             units(counted - col("on_hand")),
         ),
+        when(col("short_dated") > 0.05, "{} of those on hand will expire first.", units("short_dated")),
         when(col("overdue") > 0, "{} on order are overdue.", units("overdue")),
-        when(later > 1e-6, "{} more on order come too late to count.", units(later)),
+        when(later > 1e-6, "{} more on order come later.", units(later)),
         when(col("rescheduled"), "The dates follow the supplier's order days and closures."),
     ]
 
 
 def _proposal() -> list[pl.Expr]:
-    need, proposed = col("need"), col("proposed")
-    spare = col("on_hand") + col("in_time") - col("backlog") - DEMAND
+    need, proposed = col("need"), col("proposed") + col("netted")
+    spare = col("on_hand") + col("in_time") - col("short_dated") - col("backlog") - DEMAND
     margin = spare + col("missed") + need
     # With a cost per order, what lies above the reorder point is there to make the order last.
     batch = (
@@ -109,6 +110,15 @@ def _proposal() -> list[pl.Expr]:
             capped & (proposed == 0),
             "The smallest order does not fit under max_stock of {}.",
             units("max_stock"),
+        ),
+        when(
+            (col("netted") > 0) & (col("proposed") > 0),
+            "Cut to {}, which lasts until the later open orders arrive.",
+            units("proposed", 4),
+        ),
+        when(
+            (col("netted") > 0) & (col("proposed") == 0),
+            "A second lot would cost more than the shortage until the open order arrives, so expedite that instead.",
         ),
         when((need <= 0) & (spare >= 0), "That leaves a margin of {}, so no order is needed.", units(spare)),
         when(
@@ -156,18 +166,11 @@ def _joined(parts: list[pl.Expr]) -> pl.Expr:
 def rationing() -> pl.Expr:
     """Why a transfer is less than was asked, for the columns of `proposals`."""
     own = when(col("source_own") >= 0.05, " and {} expected by its own customers", units("source_own"))
-    parts = [
-        pl.format(
-            "{} has {} free against requests for {}{}, so this transfer is {} short.",
-            *("source", units("source_free"), units("source_asked"), own.fill_null(""), units("rationed", 4)),
-        ),
-        when(
-            col("source_due") > 1e-6,
-            "Run again once the {} due there today are in stock.",
-            units("source_due"),
-        ),
-    ]
-    return pl.when(col("rationed") > 0).then(_joined(parts))
+    return when(
+        col("rationed") > 0,
+        "{} has {} free against requests for {}{}, so this transfer is {} short.",
+        *("source", units("source_free"), units("source_asked"), own.fill_null(""), units("rationed", 4)),
+    )
 
 
 def reason() -> pl.Expr:

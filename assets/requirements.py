@@ -27,7 +27,17 @@ CHAIN: tuple[Callable[..., Any], ...] = (cycles, plan_date_position, reviews, pr
 """The plan's own steps. Made items draw on no budget, so they come out here as in the whole plan."""
 MADE_HERE = {"morning", "cover", "draws", *(function.__name__ for function in CHAIN)}
 READS = sorted({name for function in CHAIN for name in inspect.signature(function).parameters} - MADE_HERE)
-BY_ROW = ("series", "plan_terms", "plan_items", "order_dates", "manual", "assignment", "flows")
+BY_ROW = (
+    "series",
+    "plan_terms",
+    "plan_items",
+    "order_dates",
+    "manual",
+    "assignment",
+    "flows",
+    "usage",
+    "doubts",
+)
 STARTS: dict[str, Any] = {
     "user": pl.UInt32,
     "date": pl.Date,

@@ -1,25 +1,18 @@
 """Which series may be ordered today: review days, overrides, and the guesses that hold a line."""
 
-from collections.abc import Mapping
 from typing import Literal
 
-import numpy as np
 import polars as pl
 
+from restock.assets import holds
 from restock.assets.keys import KEY, Calendar, per_series
 from restock.assets.overrides import overlaps
 from restock.assets.position import of_row, with_rows
-from restock.assets.routes import BOUGHT
 from restock.assets.step import step
-from restock.assets.transfers import source_rows, tree_of
+from restock.assets.transfers import source_rows
 from restock.models.inventory.items import Items
 
 MAY_ORDER = pl.col("reviewed") & ~pl.col("stopped") & pl.col("replaced_by").is_null()
-
-
-def _listed(tests: Mapping[str, pl.Expr]) -> pl.Expr:
-    texts = [pl.when(test).then(pl.lit(why)) for why, test in tests.items()]
-    return pl.concat_str(texts, separator="; ", ignore_nulls=True).replace("", None)
 
 
 @step("plan")
@@ -53,6 +46,7 @@ def reviews(
     order_dates: pl.DataFrame,
     cover: pl.DataFrame,
     manual: pl.DataFrame,
+    doubts: pl.DataFrame,
     incoming: pl.DataFrame,
     earlier_plans: pl.DataFrame,
     timeline: pl.DataFrame,
@@ -67,51 +61,26 @@ def reviews(
     )
     rows = (
         plan_terms.join(earlier_plans, on=KEY, how="left", nulls_equal=True, maintain_order="left")
-        .hstack(
-            [
-                *manual,
-                *cover.select("counted", "expected_demand", "required_held"),
-                order_dates["order_day"],
-                order_dates["order_date"],
-            ]
-        )
+        .hstack([*manual, *doubts, *cover.select("counted", "expected_demand", "required_held")])
+        .hstack(order_dates.select("order_day", "order_date"))
         .with_columns(last_order=per_series(open_orders, len(plan_items), pl.max("order_date"), None))
     )
     review, fixed = pl.Series(plan_items["review"]), pl.col("order_override").is_not_null()
     wait = pl.duration(days=pl.lit((review - 0.5) * period.days).ceil().cast(pl.Int64))
-    due = pl.when(review > 1).then(pl.max_horizontal("last_review", "last_order") + wait)
+    # An item that is reviewed every period waits only after an order, so a nightly run adds no day's worth to it.
+    last = pl.when(review > 1).then(pl.max_horizontal("last_review", "last_order")).otherwise("last_placed")
     uncounted, source = (
         pl.col("counted").is_null() & (missing_stock == "hold"),
         pl.Series(source_rows(plan_terms)),
     )
-    (lanes, tree), guessed = tree_of(plan_terms), np.zeros(rows.height, bool)
-    if len(lanes):
-        guessed[lanes] = tree.passed_up(tree.total(1.0 * rows["lead_time_assumed"].to_numpy()[lanes])) > 0
-    guesses = {
-        "the sales and the stock count are old: export newer ones, give the stock an as_of date, or set today": (
-            pl.lit(timeline["stale"].item())
-        ),
-        "no row in stock": uncounted & ~fixed,
-        "its source has no row in stock": uncounted.gather(source) & (source >= 0),
-        "most of its demand comes from parents whose lines are held": (
-            (pl.col("required_held") > pl.col("expected_demand") / 2) & ~fixed
-        ),
-        "no lead time given": pl.col("lead_time_assumed") & ~fixed,
-        "no lead time given for a location that it supplies": pl.lit(pl.Series(guessed)) & ~fixed,
-        "no unit cost to count against the budget": pl.col("unit_cost").is_null()
-        & (budget is not None)
-        & BOUGHT
-        & ~fixed,
-        "an earlier plan's order may still be on its way, and there is no open_orders table": (
-            (pl.col("last_due") > plan_date) & (not timeline["open_orders_given"].item()) & ~fixed
-        ),
-        "this order override has no to_date, and the last plan already followed it": pl.col("open_ended")
-        & (pl.col("last_override") == pl.col("order_override")),
-    }
+    rows = rows.with_columns(
+        due=last + wait, uncounted=uncounted, source_uncounted=uncounted.gather(source) & (source >= 0)
+    )
+    is_due = (pl.col("due") <= pl.col("order_date")).fill_null(True)
     return rows.select(
         stock_known=pl.lit(stock_known),
-        projected=(pl.col("counted").is_not_null() | (missing_stock == "zero")) & stock_known,
-        reviewed=pl.col("order_day") & ((due <= pl.col("order_date")).fill_null(True) | fixed) & stock_known,
-        next_review=pl.max_horizontal(due, "order_date"),
-        hold_reason=_listed(guesses),
+        projected=~pl.col("uncounted") & stock_known,
+        reviewed=pl.col("order_day") & (is_due | fixed) & stock_known,
+        next_review=pl.max_horizontal("due", "order_date"),
+        hold_reason=holds.of_the_data(timeline, budget),
     )

@@ -59,7 +59,7 @@ def shortfalls(
                 starting * col("share"),
                 "loss",
                 pl.format(
-                    "Production that is due to start lacks {}{}.",
+                    "Production that is due to start lacks {}{}. Expedite those, or start fewer.",
                     "parts",
                     pl.when(col("count") > NAMED).then(pl.lit(" and more")).otherwise(pl.lit("")),
                 ),
@@ -78,16 +78,18 @@ def shortfalls(
                     - col("quantity")
                 ).clip(0, col("rationed")),
                 "loss",
-                col("rationing"),
+                pl.format(
+                    "{} Expedite the source's supply, or share its stock with order overrides.", "rationing"
+                ),
             ),
             flag(
                 lines,
                 "unclear_demand",
-                col("includes_usage").is_null() & (col("recorded_to_used") > 1 + SAME),
+                col("unclear") | (col("includes_usage").is_null() & (col("recorded_to_used") > 1 + SAME)),
                 col("used"),
                 "loss",
                 pl.format(
-                    "Its recorded demand is taken to include the {} a period that go into parents or to other "
+                    "Its recorded demand may include the {} a period that go into parents or to other "
                     "locations. Set includes_usage in items: to true if it does, and to false if they come on top.",
                     units("used"),
                 ),

@@ -39,6 +39,11 @@ class Morning:
             (self.booked * (np.arange(self.booked.shape[1]) < span(self.now.items)[:, None])).sum(1)
         )
 
+    @property
+    def promised(self) -> Floats:
+        """The part of that which stock and open orders do not cover."""
+        return np.asarray(((self.covered - self.now.position) * (self.covered > 0)).clip(0))
+
     def reserved(self) -> tuple[Situation, Floats]:
         """The situation once customers' orders due before the next delivery are served, and what is left owing.
 
@@ -78,10 +83,16 @@ def arrival_slots(items: Items, orders: pl.DataFrame, calendar: Calendar) -> Int
 
 def _shelf(items: Items, lots: pl.DataFrame, calendar: Calendar, slots: int) -> State:
     life = of_row(items["life"])
-    # The simulator ages only goods with a shelf life. Of other lots that expire within today's cover,
-    # what will not sell in time is left out.
+    # The simulator ages only goods with a shelf life, in whole periods, and would ship lots that expire on the
+    # way. Of the lots that it would take for cover, what will not sell in time is left out.
+    left = pl.col("left")
+    unseen = (
+        pl.when(life == 0)
+        .then(left < of_row(span(items)))
+        .otherwise((left < 1) | (left <= pl.col("transit")))
+    )
     lots = lots.filter((pl.col("expiry_date") > calendar.plan_date).fill_null(True)).with_columns(
-        pl.col("on_hand") - pl.col("unsold") * ((life == 0) & (pl.col("left") < of_row(span(items)))),
+        pl.col("on_hand") - pl.col("unsold") * (unseen & pl.col("expiry_date").is_not_null()),
         aged=pl.col("expiry_date").is_not_null() & (life > 0) & (pl.col("on_hand") > 0),
     )
     state = State.of(
@@ -101,15 +112,27 @@ def _with_orders(items: Items, shelf: State, orders: pl.DataFrame, calendar: Cal
     return state
 
 
-def _unsold(lots: pl.DataFrame, outlook: Outlook, items: Items, calendar: Calendar) -> pl.DataFrame:
-    """Each lot's periods left, and its units that will not sell before then, the oldest selling first."""
+def _unsold(
+    lots: pl.DataFrame, own: Outlook, served: Outlook, items: Items, source: Ints, calendar: Calendar
+) -> pl.DataFrame:
+    """Each lot's periods left, and its units that will not sell before then, the oldest selling first.
+
+    `served` includes the demand of the locations that a source supplies, which a lot reaches only after `transit`.
+    """
     lots = lots.sort("row", "expiry_date", nulls_last=True)
     rows, dated = lots["row"].to_numpy(), lots["expiry_date"].is_not_null().to_numpy()
     left = periods_until(lots["expiry_date"].fill_null(calendar.plan_date), calendar)
     left = np.where(dated, left, (items["life"][rows] + 1) // 2).clip(0, 1000)
-    sells = np.where(dated | (items["life"][rows] > 0), outlook.take(rows).over(left)[0], np.inf)
+    soonest = np.full(len(items) + 1, np.inf)
+    np.minimum.at(soonest, source, items["lead"])
+    transit = np.nan_to_num(soonest[rows], posinf=0)
+    own, served, shipping = own.take(rows), served.take(rows), (left - transit).clip(0)
+    sells = own.over(left)[0] + served.over(shipping)[0] - own.over(shipping)[0]
+    sells = np.where(dated | (items["life"][rows] > 0), sells, np.inf)
     surplus = (pl.col("on_hand").clip(0).cum_sum().over("row") - pl.Series(sells)).clip(0)
-    lots = lots.with_columns(left=left, surplus=surplus).with_columns(pl.col("surplus").cum_max().over("row"))
+    lots = lots.with_columns(left=left, transit=transit, surplus=surplus).with_columns(
+        pl.col("surplus").cum_max().over("row")
+    )
     return lots.with_columns(unsold=pl.col("surplus") - pl.col("surplus").shift(fill_value=0).over("row"))
 
 
@@ -164,7 +187,7 @@ def plan_date_position(
         required = dependent.by_step(draws, pl.col("quantity"), by_step.shape)
     own, outlook = outlook, with_downstream(outlook, lanes, tree)
 
-    lots = _unsold(with_rows(stock_lots, series), outlook, items, calendar)
+    lots = _unsold(with_rows(stock_lots, series), own, outlook, items, source_rows(series), calendar)
     # The last slot holds every later order, so it lies beyond all that is planned or projected.
     shelf = _shelf(items, lots, calendar, max(int(span(items).max()), outlook.mean.shape[1]) + 2)
     moved = orders.filter(pl.col("placed_today") & (of_row(series["route"]) == "transfer"))
@@ -188,9 +211,8 @@ def plan_date_position(
     if len(lanes):
         firm = by_step + dependent.by_step(draws.filter("firm"), pl.col("quantity"), by_step.shape)
         entered = per_series(moved, count, pl.sum("quantity")).to_numpy()
-        network = Network.of(lanes, tree, own, now, shelf.on_hand, firm, entered)
-    in_time = now.position - on_hand + backlog
-    early = now.state.pipeline * (np.arange(now.state.pipeline.shape[1]) <= np.floor(items["lead"])[:, None])
+        network = Network.of(lanes, tree, own, now, firm, entered)
+    in_time = now.state.position(items) - on_hand + backlog
     cover = series.select(
         *KEY,
         counted=per_series(lots, count, pl.sum("on_hand"), None),
@@ -200,12 +222,13 @@ def plan_date_position(
         in_time=in_time.round(9),
         overdue=per_series(orders.filter("overdue"), count, pl.sum("quantity")),
         placed=per_series(orders.filter("placed_today"), count, pl.sum("quantity")),
+        presumed=per_series(orders.filter("placed_today", "unsure"), count, pl.sum("quantity")),
         maybe_placed=per_series(orders.filter(_maybe_today(cycle, calendar)), count, pl.sum("quantity")),
         backlog=backlog,
         booked=(by_step * (np.arange(by_step.shape[1]) < span(items)[:, None])).sum(1),
         expected_demand=own.over(span(items))[0],
-        early_gap=(outlook.over(items["lead"])[0] - now.state.on_hand - early.sum(1)).clip(0)
-        * ~items["backorders"],
+        early_gap=now.lost_before_delivery(),
+        short_dated=(now.state.position(items) - now.position).round(9),
         **dependent.within(draws, span(items)),
     )
     booked_or_required = by_step if required is None else by_step + required

@@ -1,15 +1,11 @@
-"""The exceptions about a series itself: its stock, its ordering rules, its data and its demand."""
+"""The exceptions about a series itself: its stock, its ordering rules and its data."""
 
-import numpy as np
 import polars as pl
 
 from restock.assets.exceptions import flag
 from restock.assets.keys import KEY, describing
 from restock.assets.reasons import DEMAND, money, units
-from restock.assets.shards import Catalogue
-from restock.assets.situation import Morning
 from restock.assets.step import step
-from restock.models.inventory.items import span
 
 EXCESS_DAYS = 183
 col = pl.col
@@ -34,7 +30,10 @@ def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
             dead & (col("on_hand") > 0),
             col("on_hand"),
             "worth",
-            pl.format("{} in stock, and it no longer sells.", units("on_hand")),
+            pl.format(
+                "{} in stock, and it no longer sells. Sell it off, return it or write it off.",
+                units("on_hand"),
+            ),
         ),
         flag(
             facts,
@@ -43,7 +42,7 @@ def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
             col("excess"),
             "kept",
             pl.format(
-                "{} in stock last about {} months: {} more than half a year needs.",
+                "{} in stock last about {} months: {} more than half a year needs. Move, return or promote those.",
                 units("on_hand"),
                 units(col("lasts") * 12 / 365, 0),
                 units("excess"),
@@ -56,7 +55,9 @@ def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
             col("expiring"),
             "spoil",
             pl.format(
-                "About {} of the {} in stock expire before they sell.", units("expiring"), units("counted")
+                "About {} of the {} in stock expire before they sell. Move or mark them down.",
+                units("expiring"),
+                units("counted"),
             ),
         ),
         flag(
@@ -66,7 +67,7 @@ def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
             -col("counted"),
             "worth",
             pl.format(
-                "The stock count is {}. It is planned as {}.",
+                "The stock count is {}. It is planned as {}. Count it again.",
                 units("counted"),
                 pl.when(col("on_hand") < 0).then(pl.lit("owed to customers")).otherwise(pl.lit("zero")),
             ),
@@ -76,7 +77,7 @@ def _stock(facts: pl.DataFrame) -> list[pl.DataFrame]:
 
 def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
     quantity, selling = col("quantity"), DEMAND > 0
-    blocked = (col("need") - col("proposed")) * col("reviewed") * ~col("stopped")
+    blocked = (col("need") - col("proposed") - col("netted")) * col("reviewed") * ~col("stopped")
     return [
         flag(
             facts,
@@ -85,7 +86,8 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
             col("expected_waste"),
             "spoil",
             pl.format(
-                "The smallest order is more than sells before expiry: expect to waste {} of each.",
+                "The smallest order is more than sells before expiry: expect to waste {} of each. "
+                "Ask for a smaller one, or stop the item.",
                 units("expected_waste"),
             ),
         ),
@@ -96,7 +98,9 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
             blocked,
             "loss",
             pl.format(
-                "The need is {}, and max_stock lets {} be ordered.", units("need"), units("proposed", 4)
+                "The need is {}, and max_stock lets {} be ordered. Raise max_stock, or order more often.",
+                units("need"),
+                units("proposed", 4),
             ),
         ),
         flag(
@@ -106,7 +110,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
             col("proposed"),
             "loss",
             pl.format(
-                "An order of {} waits for the supplier's minimum of {}.",
+                "An order of {} waits for the supplier's minimum of {}. Ask for a lower one, or give order overrides.",
                 units("proposed", 4),
                 money("min_order_value"),
             ),
@@ -117,7 +121,9 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
             col("cut") > 0,
             col("cut"),
             "loss",
-            pl.format("The budget cuts {} from the order.", units("cut", 4)),
+            pl.format(
+                "The budget cuts {} from the order. Raise budget, or accept the risk.", units("cut", 4)
+            ),
         ),
         flag(
             facts,
@@ -125,7 +131,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
             col("stock_known") & col("unit_cost").is_null() & selling,
             quantity,
             "unit_cost",
-            pl.lit("No unit_cost in items, so its orders have no value."),
+            pl.lit("No unit_cost in items, so its orders have no value. Give it there."),
         ),
         flag(
             facts,
@@ -134,7 +140,7 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
             quantity,
             "loss",
             pl.format(
-                "No lead_time_days in items, so {} days are assumed and orders are held.",
+                "No lead_time_days in items, so {} days are assumed and orders are held. Give it there.",
                 units("lead_time_days"),
             ),
         ),
@@ -144,32 +150,15 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
             col("stock_known") & ~col("projected") & selling,
             quantity,
             "loss",
-            pl.lit("No row in stock, so its orders are held."),
+            pl.lit("No row in stock, so its orders are held. Add one."),
         ),
     ]
 
 
-def _shifted(facts: pl.DataFrame, panel: Catalogue, morning: Morning) -> pl.DataFrame:
-    moved, now, then = panel.traits.shift
-    change = np.abs(now - then) * span(morning.now.items)
-    return flag(
-        facts.with_columns(moved=moved, now=now, then=then, change=change),
-        "demand_shift",
-        col("moved"),
-        col("change"),
-        "worth",
-        pl.format(
-            f"Demand went from {{}} to {{}} a {panel.period.name}. Check the forecast.",
-            units("then"),
-            units("now"),
-        ),
-    )
-
-
 @step("projection", family="flags", member="stock")
-def stock_flags(stakes: pl.DataFrame, panel: Catalogue, morning: Morning) -> pl.DataFrame:
-    """Dead, excess and expiring stock, orders that a rule cuts, missing data, and shifts in demand."""
-    return pl.concat([*_stock(stakes), *_rules(stakes), _shifted(stakes, panel, morning)])
+def stock_flags(stakes: pl.DataFrame) -> pl.DataFrame:
+    """Dead, excess and expiring stock, orders that a rule cuts, and missing data."""
+    return pl.concat([*_stock(stakes), *_rules(stakes)])
 
 
 @step("projection", family="flags", member="unplanned")
@@ -192,7 +181,10 @@ def unplanned(
             col("on_hand") > 0,
             col("on_hand"),
             "unit_cost",
-            pl.format("{} in stock, and no demand under this code.", units("on_hand")),
+            pl.format(
+                "{} in stock, and no demand under this code. Check the code, or sell it off.",
+                units("on_hand"),
+            ),
         ),
         flag(
             strays(known_bookings, "quantity"),
@@ -201,7 +193,8 @@ def unplanned(
             col("quantity"),
             "unit_cost",
             pl.format(
-                "Customers have booked {}, but it has no demand history and is not planned.",
+                "Customers have booked {}, but it has no demand history and is not planned. "
+                "Check the code, or order it yourself.",
                 units("quantity"),
             ),
         ),

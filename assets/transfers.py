@@ -28,7 +28,7 @@ from restock.models.network.simulation import (
 from restock.models.network.tree import Tree
 from restock.models.outlook import Outlook
 
-OF_SOURCE = ("source_free", "source_asked", "source_own", "source_due")
+OF_SOURCE = ("source_free", "source_asked", "source_own")
 """What `todays` says of each series' source, for the reason of a rationed line."""
 
 
@@ -73,7 +73,7 @@ class Network:
     own: Outlook
     """Without the demand downstream."""
     stock: Floats
-    """What is on the shelf this morning, less what is overdue to customers."""
+    """What is on the shelf or due today, less what is overdue to customers."""
     promised: Floats
     """The part of it that booked orders, production and open transfers need before more comes."""
     placed: Floats
@@ -86,15 +86,16 @@ class Network:
         tree: Tree,
         own: Outlook,
         now: Situation,
-        stock: Floats,
         firm: Floats,
         placed: Floats,
     ) -> Self:
         """From arrays for all series. `firm` is the demand in each step that is certain."""
         steps = firm.shape[1]
-        coming = now.state.pipeline[lanes, :steps].cumsum(1) + (now.state.on_hand - stock)[lanes, None]
+        coming = now.state.pipeline[lanes, :steps].cumsum(1)
         promised = (firm[lanes].cumsum(1) - coming) * (np.arange(steps) < now.items["lead"][lanes, None])
-        return cls(lanes, tree, of_rows(own, lanes), stock[lanes], promised.max(1).clip(0), placed[lanes])
+        return cls(
+            lanes, tree, of_rows(own, lanes), now.state.on_hand[lanes], promised.max(1).clip(0), placed[lanes]
+        )
 
     def requests(
         self,
@@ -183,6 +184,5 @@ def todays(
         "source_free": (network.stock - network.promised).clip(0)[tree.source],
         "source_asked": tree.passed_up(asked)[tree.source],
         "source_own": (requests.rules["own_mean"] - network.promised).clip(0)[tree.source],
-        "source_due": (now.state.on_hand[lanes] - network.stock)[tree.source],
         "transfer": left,
     }

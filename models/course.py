@@ -9,7 +9,8 @@ import numpy as np
 from restock.models.arrays import Floats, Ints, ratio
 from restock.models.inventory.items import Items, span
 from restock.models.inventory.scenario import Situation
-from restock.models.inventory.simulator import ENTRIES, SHORT, WAITING, State, advance
+from restock.models.inventory.simulator import ENTRIES, HELD, SHORT, SPOILED, WAITING, State, advance
+from restock.models.network.ageing import Transit, arrive, depart
 
 
 class Ordering(NamedTuple):
@@ -82,23 +83,37 @@ def follow(
     demand = np.where(outlook.counts[:, None], np.diff(np.rint(means.cumsum(1)), prepend=0), means)
     ledger, later = np.empty((ENTRIES, len(items), steps), np.float32), Ordering.never(items, steps)
 
-    def run(t: int, state: State, orders: Floats, leads: Ints | None) -> None:
+    transit = (
+        Transit.of(items, draws.source, state.pipeline.shape[1]) if draws and items["life"].any() else None
+    )
+
+    def run(t: int, state: State, orders: Floats, leads: Ints) -> None:
         if draws:
             demand[:, t] += np.bincount(draws.source + 1, orders + draws.placed * (t == 0), len(items) + 1)[
                 1:
             ]
+        if transit:
+            depart(items, transit, state.stock, state.pipeline, np.array(orders, float), leads)
         ledger[..., t] = advance(items, state, orders, demand[:, t], leads)
+        if transit:
+            expired = arrive(items, transit, state.stock)
+            ledger[SPOILED, :, t] += expired
+            ledger[HELD, :, t] -= expired
         if draws:
             owed = np.minimum(ledger[SHORT, :, t], draws.waits[:, t]) * ~items["backorders"]
             ledger[SHORT, :, t] -= owed
             ledger[WAITING, :, t] += owed
             state.backlog[:] += take(state.stock, owed)
 
-    run(0, state, today, None)
+    run(0, state, today, later.leads[0])
     usual, shift = outlook.over(span(items))[0], np.zeros(len(items))
     for t in range(1, steps):
         then, orders = decide(t, state)
-        state, cover, need = then.state, then.position, then.outlook.over(span(then.items))[0]
+        state, cover, need = (
+            then.state,
+            then.state.position(then.items),
+            then.outlook.over(span(then.items))[0],
+        )
         reorder, up_to = need + (levels - usual) * np.sqrt(ratio(need, usual, 1))
         rounding = np.where(orders > np.maximum(items["min_order"], items["pack"]), items["pack"], orders)
         reached = cover + orders - up_to

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints, mean_observed, ratio
+from restock.models.arrays import Flags, Floats, Ints, mean_observed, ratio
 
 MOST_LEVELS = 40
 SAME = 0.2
 """Recorded demand within this share of the usage is the usage."""
 NOISE = 0.05
+EXACT = 0.01
 
 
 def levels(above: Ints, below: Ints, count: int) -> Ints:
@@ -41,11 +42,12 @@ class Links:
             np.maximum.at(total, self.used[batch], total[self.user[batch]] + own[self.used[batch]])
         return total
 
-    def usage(self, recorded: Floats, stated: Floats) -> tuple[Floats, Floats, Floats]:
+    def usage(self, recorded: Floats, stated: Floats, sources: Flags) -> tuple[Floats, Floats, Floats]:
         """What others used of each series, the share of its recorded demand that is its own, and their ratio.
 
         `recorded` is (series, period), NaN where unknown. `stated` is 1 where it includes the usage, 0 where
         it does not, and NaN where that is to be inferred: demand clearly below the usage cannot include it.
+        That of `sources`, which often have customers of their own, must also equal it in every period.
         """
         used, share, times = np.zeros(recorded.shape), np.ones(len(recorded)), np.full(len(recorded), np.nan)
         for batch in self.downwards(len(recorded)):
@@ -55,7 +57,9 @@ class Links:
             # Only the periods since both began can be compared.
             both = np.where(used[rows].cumsum(1) > 0, recorded[rows], np.nan)
             times[rows] = ratio(mean_observed(both), mean_observed(0 * both + used[rows]))
-            includes = np.where(np.isnan(stated[rows]), times[rows] >= 1 - SAME, stated[rows] > 0)
+            equal = ~np.any(np.abs(both - used[rows]) > EXACT * used[rows], 1)
+            inferred = (times[rows] >= 1 - SAME) & (equal | ~sources[rows])
+            includes = np.where(np.isnan(stated[rows]), inferred, stated[rows] > 0)
             excess = np.where(np.isnan(times[rows]), 1, 1 - ratio(1, times[rows], 1))
             share[rows] = np.where(includes, excess * (excess > NOISE), 1)
         return used, share, times

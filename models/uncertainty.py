@@ -111,7 +111,9 @@ class Uncertainty:
         level, dispersion = character(panel, forecast.origins).reshape(2, -1)
         usable = ~np.isnan(actual[:, 0]) & (mean[:, 0] > 0) & (dispersion > 1e-6 * level)
         miss = _worst_misses(actual, mean, level, dispersion) * usable
-        cases = np.flatnonzero(usable & ~_outliers(miss.reshape(len(panel), -1).max(1)).repeat(len(forecast.origins)))
+        cases = np.flatnonzero(
+            usable & ~_outliers(miss.reshape(len(panel), -1).max(1)).repeat(len(forecast.origins))
+        )
         if not len(cases):
             return cls(PRIOR)
         # Overlapping origins and nested sums tell much the same story, so they count for less.

@@ -17,9 +17,10 @@ def summary(builder: Builder) -> str:
     for route, words in OTHER_ROUTES.items():
         if count := orders.filter(pl.col("hold_reason").is_null(), route=route).height:
             line += f", {count:,} {words}"
+    # A second opinion names each line's own quantity, which would give each a row here.
+    causes = held["hold_reason"].str.replace(r"calls for [\d.]+\.", "calls for less.")
     lines = [f"{line}."] + [
-        f"{count:,} more are held: {why}."
-        for why, count in held["hold_reason"].value_counts().sort("hold_reason").rows()
+        f"{count:,} more are held: {why}." for why, count in causes.value_counts().sort("hold_reason").rows()
     ]
     if count := builder.load("exceptions").height:
         lines.append(f"{count:,} exceptions need attention; the report ranks them.")

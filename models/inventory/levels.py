@@ -107,12 +107,12 @@ def _with_setup(
     """(s,S) by renewal theory: a cycle spends `atom` periods at S, and 1 / rate at each level down to s.
 
     At the least average cost c, G(s) = c (Zheng and Federgruen, 1991). Start from the cost of
-    ordering every period, and improve s, S and c in turn.
+    ordering every period, and improve s, S and c in turn. With a dear order, each turn only halves c at first.
     """
     bottom = _g(need, over, under, best)
     average = bottom + setup
     reorder = up_to = best
-    for attempt in range(5):
+    for attempt in range(30):
         low, high = best - (average + over * gaps(need, best)[0]) / under - gaps(need, best)[0], best
         for _ in range(16):
             middle = (low + high) / 2

@@ -28,7 +28,24 @@ class Situation:
 
     @property
     def position(self) -> Floats:
-        return self.state.position(self.items)
+        """The inventory position, without stock that will expire unsold (Broekmeulen and van Donselaar, 2009)."""
+        items = self.items
+        rate = self.outlook.over(span(items))[0] / span(items) if items["life"].any() else None
+        return self.state.position(items, rate)
+
+    def lost_before_delivery(self) -> Floats:
+        """The sales that are lost before today's order can arrive, if demand is as forecast."""
+        items, pipeline = self.items, self.state.pipeline
+        early = pipeline * (np.arange(pipeline.shape[1]) <= np.floor(items["lead"])[:, None])
+        lacking = self.outlook.over(items["lead"])[0] - self.state.on_hand - early.sum(1)
+        return np.asarray(lacking.clip(0) * ~items["backorders"])
+
+    def at_position(self, position: Floats) -> Self:
+        """The same items in mid-stride, with `position` shared between the usual flow on order and the shelf."""
+        items = self.items
+        rate = np.minimum(self.outlook.over(span(items))[0], position) / span(items)
+        pipeline = _steady_flow(items, rate, self.outlook.counts)
+        return replace(self, state=replace(State.of(items, position - pipeline.sum(1)), pipeline=pipeline))
 
     def take(self, lanes: Ints) -> Self:
         return type(self)(self.period, self.items[lanes], self.state.take(lanes), self.outlook.take(lanes))
@@ -83,7 +100,7 @@ class Scenario:
         guess = np.where(panel.whole, np.rint(guess), guess)
         start = _running_start(items, rate, np.nan_to_num(variance_observed(recent)), panel.whole)
         if receipts is not None:
-            start = _recorded_start(items, start, receipts, np.nan_to_num(panel.actual), first)
+            start, receipts = _recorded_start(items, start, receipts, np.nan_to_num(panel.actual), first)
         return cls(
             first=panel.first + first,
             items=items,
@@ -161,19 +178,28 @@ def _running_start(items: Items, rate: Floats, variance: Floats, whole: Any) -> 
     keeps = np.where(items["life"] > 0, rate * np.ceil(items["life"] / 2), np.inf)
     on_hand = np.minimum(cover, np.minimum(keeps, items["capacity"])) * (rate > 0)
     state = State.of(items, np.where(whole, np.rint(on_hand), on_hand))
-    slots = np.arange(state.pipeline.shape[1])
+    return replace(state, pipeline=_steady_flow(items, rate, whole))
+
+
+def _steady_flow(items: Items, rate: Floats, whole: Any) -> Floats:
+    """The pipeline that ordering `rate` in every period leaves."""
+    slots = np.arange(int(span(items).max(initial=1)) + 1)
     flow = rate[:, None] * np.minimum(slots, (np.floor(items["lead"]) - 1).clip(0)[:, None])
-    state.pipeline[:] = np.diff(np.where(whole[:, None], np.rint(flow), flow), prepend=0)
-    return state
+    return np.asarray(np.diff(np.where(whole[:, None], np.rint(flow), flow), prepend=0))
 
 
-def _recorded_start(items: Items, otherwise: State, receipts: Floats, sales: Floats, first: int) -> State:
-    """Where receipts are known: the least stock that the firm can have had, and what it had on order."""
+def _recorded_start(
+    items: Items, otherwise: State, receipts: Floats, sales: Floats, first: int
+) -> tuple[State, Floats]:
+    """Where receipts are known: the least stock that the record until then allows, and what was on order.
+
+    Also gives the receipts, with any stock that a later sale proves to have been there added when it sells.
+    """
     known = ~np.isnan(receipts[:, 0])
     balance = running_total(receipts - sales)
-    on_hand = balance[:, first] - balance.min(1)
-    state = State.of(items, on_hand)
+    least = np.minimum.accumulate(balance, 1)
+    state = State.of(items, balance[:, first] - least[:, first])
     due = np.nan_to_num(receipts[:, first : first + state.pipeline.shape[1]])
     state.pipeline[:, : due.shape[1]] = due * (np.arange(due.shape[1]) < np.floor(items["lead"])[:, None])
     state.stock[~known], state.pipeline[~known] = otherwise.stock[~known], otherwise.pipeline[~known]
-    return state
+    return state, receipts - np.diff(least)

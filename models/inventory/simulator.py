@@ -47,10 +47,13 @@ class State:
     def on_hand(self) -> Floats:
         return np.asarray(self.stock.sum(1) - self.backlog)
 
-    def position(self, items: Items) -> Floats:
-        """On hand, plus what arrives in time to help before the next order can."""
-        out = np.empty(len(items))
-        _positions(items, self.stock, self.pipeline, self.backlog, out)
+    def position(self, items: Items, rate: Floats | None = None) -> Floats:
+        """On hand, plus what arrives in time to help before the next order can.
+
+        Given the `rate` of demand, what will expire unsold by then is left out.
+        """
+        out, rate = np.empty(len(items)), np.full(len(items), np.inf) if rate is None else rate
+        _positions(items, self.stock, self.pipeline, self.backlog, rate, out)
         return out
 
 
@@ -64,10 +67,28 @@ def position(item: Any, i: int, stock: Floats, pipeline: Floats, backlog: Floats
     return float(total)
 
 
+@inlined
+def expiring(item: Any, i: int, stock: Floats, rate: float, ahead: float) -> float:
+    """Units on hand that will expire unsold before the order after today's arrives, with demand at `rate`.
+
+    `ahead` units, which are elsewhere, sell first.
+    """
+    older = wasted = 0.0
+    total = stock[i, : item.life].sum() if item.newest_first else 0.0
+    for age in range(min(item.life, math.ceil(item.lead + item.review) - 1)):
+        older += stock[i, age]
+        first = ahead + (total - older if item.newest_first else 0.0)
+        wasted = max(wasted, older - max(rate * (age + 1) - first, 0.0))
+    return wasted
+
+
 @kernel
-def _positions(items: Items, stock: Floats, pipeline: Floats, backlog: Floats, out: Floats) -> None:
-    for i in range(len(items)):
-        out[i] = position(items[i], i, stock, pipeline, backlog, int(items[i].lead) + items[i].review)
+def _positions(
+    items: Items, stock: Floats, pipeline: Floats, backlog: Floats, rate: Floats, out: Floats
+) -> None:
+    for i, item in enumerate(items):
+        out[i] = position(item, i, stock, pipeline, backlog, int(item.lead) + item.review)
+        out[i] -= expiring(item, i, stock, rate[i], 0.0)
 
 
 @inlined

@@ -15,6 +15,7 @@ from restock.models.inventory.items import Items, make_items, usual_lot
 from restock.models.inventory.lateness import draw_leads
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.simulator import State, round_orders
+from restock.models.network.ageing import Transit
 from restock.models.network.agents import MultiAgent, rewards
 from restock.models.network.policies import View, shelves
 from restock.models.network.simulation import COST, OWED, RESULTS, STOCK, UNMET, run
@@ -99,6 +100,7 @@ class NetworkEnv(ParallelEnv):  # type: ignore[misc]
         self.leads = np.tile(items["lead"].astype(np.int64), (self.periods, 1)) if leads is None else leads
         on_hand = np.floor(random.random(len(items)) * (self.rules["centre"][0] + 1))
         self.state, self.owed = widened(State.of(items, on_hand), self.leads.max() + 1), 0 * self.owed
+        self.transit = Transit.of(items, self.tree.source, self.state.pipeline.shape[1])
         return self._observe(), {name: {} for name in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
@@ -118,6 +120,7 @@ class NetworkEnv(ParallelEnv):  # type: ignore[misc]
             self.rules,
             0 * asked,
             state,
+            self.transit,
             asked,
             self.demand[now],
             self.leads[now],

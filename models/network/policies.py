@@ -15,6 +15,7 @@ from restock.models.inventory.levels import per_review, position_levels
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import State
 from restock.models.jit import over_rows
+from restock.models.network.ageing import Transit
 from restock.models.network.clark_scarf import solve
 from restock.models.network.simulation import COST, OWED, RESULTS, RULE, SHORTAGE, UNMET, Rules, Shelves, run
 from restock.models.network.tree import Tree
@@ -81,6 +82,7 @@ class View:
             "under": tree.highest(items["under"], self.own.rate > 0),
             "own_mean": mean * tree.supplies,
             "own_sd": np.sqrt(variance) * tree.supplies,
+            "rate": total.over(span(items))[0] / span(items),
         }
         for name, values in fields.items():
             rules[name] = values
@@ -120,7 +122,8 @@ class Stretch:
         state = widened(each.start.take(np.arange(len(items))), leads.max() + 1)
         results = np.empty((RESULTS, *rules.shape))
         shift, demand = (np.ascontiguousarray(values, float) for values in (shift, each.demand))
-        run(items, self.tree.shape, rules, shift, shelves(state), fixed, demand, leads, results)
+        transit = Transit.of(items, self.tree.source, state.pipeline.shape[1])
+        run(items, self.tree.shape, rules, shift, shelves(state), transit, fixed, demand, leads, results)
         results[COST] -= results[SHORTAGE] * ~each.scored
         results[SHORTAGE] *= each.scored
         results[UNMET] *= each.scored

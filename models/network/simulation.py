@@ -16,11 +16,13 @@ from restock.models.inventory.simulator import (
     TOLERANCE,
     WAITING,
     cost,
+    expiring,
     position,
     round_order,
     step,
 )
 from restock.models.jit import inlined, kernel
+from restock.models.network.ageing import Transit, arrive, depart
 from restock.models.network.tree import Shape
 
 Rules = Any
@@ -41,6 +43,7 @@ RULE = np.dtype(
             "under",  # the cost of a unit short, here or downstream
             "own_mean",  # a source's own customers' demand in this period
             "own_sd",
+            "rate",  # the demand in a period, here and downstream
         )
     ]
 )
@@ -57,6 +60,15 @@ class Shelves(NamedTuple):
     stock: Floats
     pipeline: Floats
     backlog: Floats
+
+
+@inlined
+def _periods_left(item: Any, stock: Floats) -> float:
+    """The longest that any of a source's stock may keep, as ages are rounded to periods. No more can be used."""
+    for age in range(item.life - 1, -1, -1):
+        if stock[age] > 0:
+            return age + 1.5
+    return np.inf
 
 
 @kernel
@@ -80,10 +92,13 @@ def ask(
     for i in tree.order:
         item, rule, source = items[i], rules[i], tree.source[i]
         own = position(item, i, stock, pipeline, backlog, reach[i])
+        own -= expiring(item, i, stock, rule.rate, max(out[BELOW, i], 0.0))
         out[MISSED, i] = min(max(rule.early - own - out[BELOW, i], 0.0), rule.early)
         cover = out[COVER, i] = own + out[BELOW, i] + out[MISSED, i]
         reorder, best = rule.reorder + shift[i], rule.best + shift[i]
         need = rule.up_to + shift[i] - cover if cover < reorder - TOLERANCE else 0.0
+        if source >= 0 and need > 0:
+            need = min(need, max(rule.rate * _periods_left(items[source], stock[source]) - cover, 0.0))
         out[NEED, i] = max(need, rule.booked + out[LEAVING, i] - own) if rule.booked > 0 else need
         committed = position(item, i, stock, pipeline, backlog, pipeline.shape[1]) - min(
             out[LEAVING, i], max(own, 0.0)
@@ -185,6 +200,7 @@ def run(
     rules: Rules,
     shift: Floats,
     state: Shelves,
+    transit: Transit,
     fixed: Floats,
     demand: Floats,
     leads: Ints,
@@ -197,20 +213,25 @@ def run(
     count, (stock, pipeline, backlog) = len(items), state
     figures, known = np.empty((FIGURES, count)), np.ones(count, np.bool_)
     free, keep, sent = np.empty(count), np.empty(count), np.empty(count)
-    reach = np.full(count, pipeline.shape[1])
+    reach, perishable = np.full(count, pipeline.shape[1]), stock.shape[1] > 1
     for t in range(len(demand)):
         ask(items, tree, rules[t], shift[t], state, reach, fixed[t], known, figures)
         reserve(rules[t], keep)
         for i in range(count):
             free[i] = position(items[i], i, stock, pipeline, backlog, 0)
         ship(items, tree, rules[t], figures[COVER], figures[ASKED], free, keep, sent)
+        if perishable:
+            depart(items, transit, stock, pipeline, sent, leads[t])
         for i in range(count):
             item, leaving, lead = items[i], 0.0, leads[t, i]
             for k in range(tree.first[i], tree.first[i + 1]):
                 leaving += sent[tree.children[k]]
             ledger = step(item, i, stock, pipeline, backlog, sent[i], lead, demand[t, i] + leaving)
-            transit = items[tree.source[i]].carry * lead * sent[i] if tree.source[i] >= 0 else 0.0
-            results[COST, t, i] = cost(item, ledger) + transit
+            on_the_way = items[tree.source[i]].carry * lead * sent[i] if tree.source[i] >= 0 else 0.0
+            results[COST, t, i] = cost(item, ledger) + on_the_way
             results[SHORTAGE, t, i] = item.under * (ledger[WAITING] if item.backorders else ledger[SHORT])
             results[OWED, t, i] = figures[LEAVING, i] - leaving
             results[UNMET, t, i], results[STOCK, t, i] = ledger[SHORT], ledger[HELD]
+        if perishable:
+            for i, units in enumerate(arrive(items, transit, stock)):
+                results[COST, t, i] += items[i].spoil * units

@@ -27,7 +27,8 @@ POLICIES = {
 }
 HINDSIGHT = ("actual", "wagner_whitin")
 """Scored for comparison. They need the future, so they cannot write orders."""
-BASELINES = ("actual", "current_rule", "reorder_point")
+INCUMBENT = "current_rule"
+BASELINES = ("actual", INCUMBENT, "reorder_point")
 """What an item's saving is measured against: the first of these that applies to it."""
 
 

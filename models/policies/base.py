@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, ratio
+from restock.models.arrays import Flags, Floats, Ints, ratio
 from restock.models.inventory.items import span
 from restock.models.inventory.levels import position_levels
 from restock.models.inventory.scenario import Scenario, Situation
@@ -20,6 +20,8 @@ CAUTION = (1.0, 0.25, 0.5, 0.7, 1.5, 2.5, 5.0)
 class Policy(ABC):
     knobs: ClassVar[Sequence[tuple[float, ...]]] = [(1.0,)]
     """The settings that tuning tries on past demand. The first stands unless another is clearly better."""
+    follows_forecast: ClassVar = True
+    """Whether any change to the forecast reaches its order. If not, it steps aside for an override or what-if."""
     curve: Floats | None = None
     """A learner's mean cost in each round of training."""
 
@@ -35,8 +37,33 @@ class Policy(ABC):
         """Units wanted before rounding, or NaN where the policy does not apply. `knobs` is (knob, lane)."""
 
     def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
-        """A reorder point and order-up-to level that an ERP can follow in this policy's place."""
-        return position_levels(now.items, now.outlook, now.items["under"], now.items["setup"])
+        """A reorder point and order-up-to level that an ERP can follow in this policy's place.
+
+        They are found by asking the policy what it would order at one inventory position after another.
+        """
+        items, counts = now.items, now.outlook.counts
+
+        def wanted(lanes: Ints, position: Floats) -> Floats:
+            return self.wanted(now.take(lanes).at_position(position), knobs[:, lanes])[0].clip(0)
+
+        usual = position_levels(items, now.outlook, items["under"], items["setup"])[0].clip(0)
+        low, high = np.zeros(len(items)), np.where(counts, np.ceil(1.5 * usual + 2), 1.5 * usual)
+        while len(lanes := np.flatnonzero(high - low > np.maximum(0.02 * usual, counts))):
+            middle = np.where(counts, (low + high) // 2, (low + high) / 2)[lanes]
+            orders = wanted(lanes, middle) > TOLERANCE
+            low[lanes[orders]], high[lanes[~orders]] = middle[orders], middle[~orders]
+        # The upper level is the one that it orders up to from where a review usually finds the stock.
+        found = np.minimum(high - now.outlook.rate * items["review"], low).clip(0)
+        found = np.where(counts, np.rint(found), found)
+        up_to = found + wanted(np.arange(len(items)), found)
+        return np.minimum(high, up_to), up_to
+
+    def wanted(self, now: Situation, knobs: Floats) -> tuple[Floats, Flags]:
+        """`want`, with the fallback's where the policy does not apply, and where that was."""
+        units = self.want(now, knobs)
+        if len(gaps := np.flatnonzero(stood_in := np.isnan(units))):
+            units[gaps] = MinMax().want(now.take(gaps), np.ones((1, len(gaps))))
+        return units, stood_in
 
     def order(self, now: Situation, knobs: Floats) -> tuple[Floats, Flags]:
         """The orders, as backtested and as sent, and where the fallback made them."""
@@ -44,11 +71,8 @@ class Policy(ABC):
         lanes = np.flatnonzero(now.period % now.items["review"] == 0)
         if len(lanes):
             due = now if len(lanes) == len(orders) else now.take(lanes)
-            wanted = self.want(due, knobs[:, lanes])
-            gaps = np.flatnonzero(np.isnan(wanted))
-            if len(gaps):
-                wanted[gaps] = MinMax().want(due.take(gaps), np.ones((1, len(gaps))))
-            orders[lanes], stood_in[lanes[gaps]] = round_orders(due.items, due.state, wanted), True
+            units, stood_in[lanes] = self.wanted(due, knobs[:, lanes])
+            orders[lanes] = round_orders(due.items, due.state, units)
         return orders, stood_in
 
     def simulate(self, scenario: Scenario, knobs: Floats | None = None) -> tuple[Floats, Flags]:
@@ -66,6 +90,9 @@ class Policy(ABC):
 
 class LevelPolicy(Policy):
     """Below the reorder point, order up to the upper level."""
+
+    @abstractmethod
+    def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]: ...
 
     def want(self, now: Situation, knobs: Floats) -> Floats:
         reorder, up_to = self.levels(now, knobs)

@@ -137,6 +137,7 @@ class Hybrid(Policy, Rebuilt):
     """The loss is forecast loss + `beta` x inventory cost. With `beta` 0, its forecast goes to `base_stock`."""
 
     knobs: ClassVar = [(caution,) for caution in CAUTION]
+    follows_forecast: ClassVar = False
 
     def __init__(self, beta: float = 1.0, updates: int = 2500, batch: int = 256) -> None:
         self.beta, self.updates, self.batch = beta, updates, batch

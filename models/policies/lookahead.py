@@ -4,16 +4,14 @@ from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
-from restock.models.arrays import Flags, Floats, Ints, ratio
+from restock.models.arrays import Flags, Floats, Ints
 from restock.models.distribution import POINTS, fill_paths, ranks
 from restock.models.inventory.items import Items, over, span
 from restock.models.inventory.lateness import late_demand, pace_of
 from restock.models.inventory.levels import (
     HALVINGS,
     JUST,
-    SURE,
     add,
     all_whole,
     extremes,
@@ -21,7 +19,6 @@ from restock.models.inventory.levels import (
     halved,
     order_levels,
     per_review,
-    position_levels,
     quantile,
     share_within,
 )
@@ -45,23 +42,6 @@ class Lookahead(Policy):
         *product((1.0, 0.7), (0.15, 0.0, 0.4, 1.0)),
         *product((0.25, 0.5, 1.5, 2.5, 5.0), [0.15]),
     ]
-
-    def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
-        """`min_max`'s levels, lowered for the stay by a normal approximation."""
-        items, outlook = now.items, now.outlook
-        under, excess = items["under"] * knobs[0], over(items)
-        mean, variance = outlook.over(span(items))
-        later = np.array([outlook.over(span(items) + t) for t in range(1, STAY + 1)])
-        myopic = ndtri((under / (under + excess)).clip(0.001, SURE))
-        z = myopic - 1.5
-        for halving in range(8):
-            unsold = ndtr(ratio(mean + z * np.sqrt(variance) - later[:, 0], np.sqrt(later[:, 1]), -9)).sum(0)
-            slope = (excess + under) * ndtr(z) - under + knobs[1] * excess / items["review"] * unsold
-            z -= np.sign(slope) * 0.75 / 2**halving
-        lower = (myopic - z) * np.sqrt(variance)
-        lower = np.where(outlook.counts, np.rint(lower), lower)
-        reorder, up_to = position_levels(items, outlook, under, items["setup"])
-        return reorder - lower, up_to - lower
 
     def want(self, now: Situation, knobs: Floats) -> Floats:
         items, outlook, state = now.items, now.outlook, now.state
@@ -160,6 +140,8 @@ def _quantity(item: Any, needs: Floats, steps: int, facts: Floats) -> float:
             slope += item.spoil * share_within(by_expiry, y - unseen)
         low, high = halved(low, high, slope < 0, whole)
     shift = myopic - low if stay > 0 or item.life else 0.0
+    if item.setup > 0 and not item.life and up_to > myopic + rate:
+        shift = 0.0  # an economic lot has been charged for its whole stay
     if reorder - max(shift, 0.0) <= TOLERANCE:
         return 0.0
     wanted = up_to - max(shift, 0.0)

@@ -34,6 +34,7 @@ def small_spaces(now: Situation, most_states: float) -> dict[int, tuple[Space, F
 class Mdp(Policy):
     """Optimal for steady demand like the forecast at training. It steps aside once the forecast has moved."""
 
+    follows_forecast: ClassVar = False
     STATES: ClassVar = 600_000
     """Shared out among the items."""
 

@@ -145,6 +145,7 @@ class QLearning(Policy):
     """Trains on demand drawn from each item's forecast, at several levels. The knob scales the forecast."""
 
     knobs: ClassVar = [(1.0,), (0.6,), (0.75,), (0.87,), (1.15,), (1.3,), (1.6,)]
+    follows_forecast: ClassVar = False  # only in steps of 30%
     LEVELS = 1.3 ** np.arange(-2, 3)
     STEPS = 2e8
     """Shared out among the items."""

@@ -17,9 +17,13 @@ from restock.models.policies.base import CAUTION, LevelPolicy, Policy
 class CurrentRule(LevelPolicy):
     """The min/max that the ERP holds: at or below the minimum, order up to the maximum."""
 
+    follows_forecast: ClassVar = False
+
     def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
         low, high = now.items["current_min"], now.items["current_max"]
-        return low + 1000 * TOLERANCE, np.where(np.isnan(high), low, high)
+        high = np.where(np.isnan(high), low, high)
+        above = np.where(now.outlook.counts, np.floor(low) + 1, low + 1000 * TOLERANCE)
+        return np.minimum(above, high), high
 
 
 class Eoq(Policy):
@@ -61,6 +65,8 @@ def _recent(now: Situation, periods: int | None = None) -> Floats:
 class DynamicReorderPoint(Eoq):
     """(r,Q), with both following the last few periods' demand."""
 
+    follows_forecast: ClassVar = False
+
     def moments(self, now: Situation) -> Floats:
         return _recent(now, max(now.outlook.recent.shape[1] // 4, 1))
 
@@ -84,6 +90,7 @@ class FixedOrder(Policy):
     """A fixed quantity at a fixed interval, whatever the stock."""
 
     knobs: ClassVar = list(product((1.0, 0.7, 0.85, 1.1, 1.25), (1.0, 2.0)))
+    follows_forecast: ClassVar = False
 
     def learn(self, now: Situation, history: Floats, seed: int) -> None:
         self.rates = Keyed(now.items["id"].copy(), _recent(now)[:, 0])

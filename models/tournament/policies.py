@@ -49,7 +49,13 @@ class Tuned:
         for name in map(str, np.unique(league)):
             rows = league == name
             if name.endswith(SERVICE):
-                choices[name] = _meeting_targets(costs[..., rows], misses[..., rows], choices[SERVICE])
+                own_costs, own_misses, shared = costs[..., rows], misses[..., rows], choices[SERVICE]
+                # A class does not pay for another's misses where that would not help its own.
+                content = (
+                    own_misses[0].sum() <= max(own_misses[shared].sum(), 0)
+                    and own_costs[0].sum() <= own_costs[shared].sum()
+                )
+                choices[name] = _meeting_targets(own_costs, own_misses, 0 if content else shared)
             else:
                 choices[name] = winner(costs[..., rows], choices[""])
         return cls(policy, choices)
@@ -71,9 +77,10 @@ def _meeting_targets(costs: Floats, misses: Floats, holder: int) -> int:
     totals = misses.sum((1, 2))
     doubt = np.array([margin_of_error(each, 0.8) for each in misses])
     if totals[holder] > doubt[holder]:
-        return int(
-            np.argmin(np.where(totals <= 0, costs.sum((1, 2)), np.inf) if totals.min() <= 0 else totals)
-        )
+        if totals.min() <= 0:
+            return int(np.argmin(np.where(totals <= 0, costs.sum((1, 2)), np.inf)))
+        # Where even the most stock mends under half of the miss, a few lumps caused it, and would cost years of cover.
+        return int(np.argmin(totals)) if totals.min() < totals[holder] / 2 else holder
     leaner = np.flatnonzero((totals + 2 * doubt < 0) & (totals > totals[holder]))
     return int(leaner[np.argmin(costs[leaner].sum((1, 2)))]) if len(leaner) else holder
 
@@ -117,6 +124,25 @@ def choose(
     return champions
 
 
+def worse_than(
+    incumbent: Trial, trials: Mapping[str, Trial], chosen: Array, league: Array, window: slice
+) -> list[str]:
+    """The leagues in which the `chosen` policies cost more than the firm's own rule, on the items that have one.
+
+    That is judged on all of the trials. If they lost in the report `window` as a whole, any loss there counts too.
+    """
+    loss = (_costs_of(trials, chosen) - incumbent.costs) * incumbent.applied
+    windows = [loss, loss[window]] if loss[window].sum() > 0 else [loss]
+    return [
+        str(name) for name in np.unique(league) if any(each[:, league == name].sum() > 0 for each in windows)
+    ]
+
+
+def _costs_of(trials: Mapping[str, Trial], chosen: Array) -> Floats:
+    """(period, item): each item's costs under the policy that `chosen` names."""
+    return np.asarray(sum(trials[name].costs * (chosen == name) for name in np.unique(chosen)))
+
+
 def savings(
     trials: Mapping[str, Trial], chosen: Array, items: Items, eligible: Flags, window: slice
 ) -> list[dict[str, object]]:
@@ -139,9 +165,7 @@ def savings(
             if not rows.any():
                 continue
             before = trials[baseline].costs[window, rows]
-            after = sum(
-                trials[name].costs[window, rows] * (chosen[rows] == name) for name in np.unique(chosen)
-            )
+            after = _costs_of(trials, chosen)[window, rows]
             saved, doubt = float(np.sum(before - after)), margin_of_error(before - after, 0.975)
             row = {"baseline": baseline, "basis": basis, "items": int(rows.sum()), "saving": saved}
             row |= {"low": saved - doubt, "high": saved + doubt, "baseline_cost": float(before.sum())}

@@ -1,0 +1,73 @@
+"""Lot sizing against the open orders that arrive after today's protection interval.
+
+A policy sees only what arrives in time. That suits an item that is ordered every period, but a lot lasts
+much longer, and would be bought a second time because the first is due a little late.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from restock.models.arrays import Flags, Floats, ratio
+from restock.models.distribution import CHANCES
+from restock.models.inventory.items import over, span, usual_lot
+from restock.models.inventory.scenario import Situation
+from restock.models.inventory.simulator import round_orders
+
+EXPEDITED = 0.5
+"""The share of a shortage that asking for an open order sooner is taken to prevent."""
+
+
+class Netted(NamedTuple):
+    orders: Floats
+    second_lot: Flags
+    """Where an order pays only if an open lot, due soon after it, cannot be expedited."""
+
+
+def net_of_later_orders(now: Situation, orders: Floats, where: Flags, firm: Flags) -> Netted:
+    """Cut each lot in `where` to what bridges the gap to the later orders, or drop it if the gap costs less.
+
+    A `firm` order, which customers or production wait for, is never cut.
+    """
+    items, rate = now.items, now.outlook.rate
+    later = now.state.pipeline * (np.arange(now.state.pipeline.shape[1]) >= np.floor(span(items))[:, None])
+    in_lots = usual_lot(items, rate) > 1.5 * rate * items["review"]
+    netted = Netted(orders.copy(), np.zeros(len(orders), bool))
+    if not len(lanes := np.flatnonzero(where & in_lots & (orders > 0) & later.any(1))):
+        return netted
+    now, later, lot, rate = now.take(lanes), later[lanes], orders[lanes], rate[lanes]
+    items, (need, short, coming) = now.items, _gap(now, later, lot)
+    bridge = round_orders(items, now.state, np.minimum(np.maximum(need, lot - coming), lot))
+    # What is bought beyond the need lies in stock for as long as the later orders last.
+    extra_cost = items["setup"] + items["carry"] * (bridge - need).clip(0) * ratio(coming, rate, 0)
+    replaced = (coming >= np.minimum(lot / 2, 2 * rate * items["review"])) & (coming > 0)
+    replaced &= (items["setup"] > 0) | (bridge > 2 * need)
+    waits = replaced & ((1 - EXPEDITED) * short * items["under"] <= extra_cost)
+    netted.orders[lanes] = np.where(firm[lanes], lot, bridge * ~waits)
+    soon = np.argmax(later > 0, 1) <= 2 * span(items)
+    netted.second_lot[lanes] = replaced & soon & (netted.orders[lanes] > 0)
+    return netted
+
+
+def _gap(now: Situation, later: Floats, lot: Floats) -> tuple[Floats, Floats, Floats]:
+    """The units needed to last until the later orders, the shortage without them, and those orders' units.
+
+    Only orders that would find some of today's `lot` still on the shelf are counted.
+    """
+    items, lanes = now.items, np.arange(len(lot))
+    supply, chances = now.position + now.lost_before_delivery(), CHANCES[4::8]
+    critical = (
+        (len(chances) * items["under"] / (items["under"] + over(items)))
+        .astype(int)
+        .clip(max=len(chances) - 1)
+    )
+    need, short, coming = np.zeros((3, len(lot)))
+    for slot in np.flatnonzero(later.any(0)):
+        lacking = now.outlook.quantiles_over(slot + items["lead"] % 1, chances) - (supply + coming)[:, None]
+        counted = (later[:, slot] > 0) & (lacking.mean(1) < lot)
+        # A backorder costs for each period that it waits.
+        periods = np.where(items["backorders"], ((slot - items["lead"]) / 2).clip(1), 1)
+        need = np.maximum(need, lacking[lanes, critical] * counted)
+        short = np.maximum(short, lacking.clip(0).mean(1) * periods * counted)
+        coming += later[:, slot] * counted
+    return need, short, coming
