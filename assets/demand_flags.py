@@ -18,6 +18,7 @@ ACTIVE = ~col("stopped") & col("replaced_by").is_null()
 
 def _histories(facts: pl.DataFrame, period: str, year: int) -> list[pl.DataFrame]:
     silent = col("silent").is_between(max(year // 52, 1), year) & ~col("closed")
+    silent &= (col("pattern") != "dead") | (col("on_hand") <= 0)  # with stock, that is dead_stock
     taken = when(col("empty"), "It is taken to be out of stock, and planned as before.").fill_null(
         "It is planned as if demand had gone."
     )

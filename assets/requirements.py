@@ -94,7 +94,9 @@ def _unissued(given: Mapping[str, Any], calendar: Calendar) -> pl.DataFrame:
     terms, today = given["plan_terms"], calendar.plan_date
     lead = pl.duration(days=of_row(terms["lead_time_days"]).ceil().cast(pl.Int64))
     start = (
-        pl.when(~col("placed_today")).then(pl.coalesce(col("due_date") - lead, "order_date")).fill_null(today)
+        pl.when(~col("placed_today") | col("unsure"))
+        .then(pl.coalesce(col("due_date") - lead, "order_date"))
+        .fill_null(today)
     )
     route = of_row(terms["route"])
     # Today's transfers are the network's to account for.

@@ -89,18 +89,26 @@ def usage(
     )
 
 
+def _below(level: pl.Expr) -> pl.Expr:
+    return level - (col("on_hand") - col("short_dated") + col("in_time"))
+
+
+PLAIN_LEVEL = col("plain_level") + col("booked") + col("backlog") + col("required")
+
+
 def plain_order() -> pl.Expr:
     """What usage alone would order, for the columns of `usage` and `cover`."""
-    position = col("on_hand") - col("short_dated") + col("in_time")
-    waiting = col("booked") + col("backlog") + col("required")
     # Sales that are lost before the order comes need no stock.
-    units = (col("plain_level") + waiting - pl.max_horizontal(position, "lead_usage")).clip(0)
-    pack = col("pack_size").fill_null(0.01)
+    units, pack = (
+        pl.min_horizontal(_below(PLAIN_LEVEL), PLAIN_LEVEL - col("lead_usage")),
+        col("pack_size").fill_null(0.01),
+    )
     return ((units / pack - 1e-6).ceil().clip(0) * pack).round(6)
 
 
 def is_unusual(quantity: pl.Expr) -> pl.Expr:
     """Whether an order is far beyond the plain one, the usual one and the firm's rule, and the money matters."""
-    by_rule = col("rule_level") - col("on_hand") - col("in_time")
-    plain = pl.max_horizontal("plain_order", "usual_order", by_rule)
-    return (quantity > FAR * plain) & (quantity - col("plain_order") > col("material_units"))
+    plain = pl.max_horizontal("plain_order", "usual_order", _below(col("rule_level")))
+    # Filling up to the plain level is never unusual, even for a policy that overlooks the lost sales.
+    far = (quantity > FAR * plain) & (quantity > 1.25 * _below(PLAIN_LEVEL) + col("usual_order"))
+    return far & (quantity - col("plain_order") > col("material_units"))

@@ -8,5 +8,5 @@ from restock.assets.demo import deliveries, firm, supply
 
 
 def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
-    """With sales up to the last full week before `today`."""
+    """With weekly sales that end on the day before `today`."""
     return supply.extend(deliveries.extend(firm.generate(today, seed), seed), seed)

@@ -80,8 +80,8 @@ FAMILIES = {
 
 
 def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
-    """The input tables, with sales up to the last full week before `today`."""
-    random, week = np.random.default_rng(seed), Period("week")
+    """The input tables, with weekly sales that end on the day before `today`."""
+    random, week = np.random.default_rng(seed), Period("week", today.weekday())
     numbers = int(week.index(today)) + np.arange(-WEEKS - WARM_UP, AHEAD)
     dates, past = week.start(numbers), WEEKS + WARM_UP
     items = _catalogue(random)
@@ -143,11 +143,11 @@ def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
     return tables | _this_week(tables, dates[past].item())
 
 
-def _this_week(tables: dict[str, pl.DataFrame], monday: date) -> dict[str, pl.DataFrame]:
+def _this_week(tables: dict[str, pl.DataFrame], today: date) -> dict[str, pl.DataFrame]:
     """Suppliers' terms, a few trade orders and the planner's overrides."""
 
     def day(days: int) -> date:
-        return monday + timedelta(days)
+        return today + timedelta(days)
 
     best = tables["demand"].tail(2000).group_by("item").agg(pl.mean("quantity").ceil().cast(int))
     first, second, third, fourth = best.sort("quantity", "item", descending=True).head(4).rows()

@@ -37,8 +37,15 @@ class Situation:
         """The sales that are lost before today's order can arrive, if demand is as forecast."""
         items, pipeline = self.items, self.state.pipeline
         early = pipeline * (np.arange(pipeline.shape[1]) <= np.floor(items["lead"])[:, None])
-        lacking = self.outlook.over(items["lead"])[0] - self.state.on_hand - early.sum(1)
+        usable = self.state.on_hand + self.position - self.state.position(items)
+        lacking = self.outlook.over(items["lead"])[0] - usable - early.sum(1)
         return np.asarray(lacking.clip(0) * ~items["backorders"])
+
+    @property
+    def ordering_position(self) -> Floats:
+        """The position that a level is set against. Perishables bought for sales that are lost by then would spoil."""
+        perishable = self.items["life"] > 0
+        return self.position + self.lost_before_delivery() * perishable if perishable.any() else self.position
 
     def at_position(self, position: Floats) -> Self:
         """The same items in mid-stride, with `position` shared between the usual flow on order and the shelf."""

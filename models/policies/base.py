@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from restock.models.arrays import Flags, Floats, Ints, ratio
-from restock.models.inventory.items import span
+from restock.models.inventory.items import economic_quantity, span
 from restock.models.inventory.levels import position_levels
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import TOLERANCE, round_orders
@@ -15,6 +15,8 @@ from restock.models.inventory.simulator import TOLERANCE, round_orders
 FALLBACK = "min_max"
 CAUTION = (1.0, 0.25, 0.5, 0.7, 1.5, 2.5, 5.0)
 """Multiples of the cost of running short."""
+SHORT_SIGHTED = 13.0
+"""The `longest_lot` of a policy that ignores the order cost, or learns from short episodes."""
 
 
 class Policy(ABC):
@@ -22,6 +24,8 @@ class Policy(ABC):
     """The settings that tuning tries on past demand. The first stands unless another is clearly better."""
     follows_forecast: ClassVar = True
     """Whether any change to the forecast reaches its order. If not, it steps aside for an override or what-if."""
+    longest_lot: ClassVar = np.inf
+    """It steps aside where the economic lot lasts more review periods than this, which it cannot look ahead."""
     curve: Floats | None = None
     """A learner's mean cost in each round of training."""
 
@@ -60,7 +64,12 @@ class Policy(ABC):
 
     def wanted(self, now: Situation, knobs: Floats) -> tuple[Floats, Flags]:
         """`want`, with the fallback's where the policy does not apply, and where that was."""
-        units = self.want(now, knobs)
+        units, items = self.want(now, knobs), now.items
+        if np.isfinite(self.longest_lot) and items["setup"].any():
+            rate = now.outlook.rate
+            units[economic_quantity(items, rate) > self.longest_lot * rate.clip(1e-9) * items["review"]] = (
+                np.nan
+            )
         if len(gaps := np.flatnonzero(stood_in := np.isnan(units))):
             units[gaps] = MinMax().want(now.take(gaps), np.ones((1, len(gaps))))
         return units, stood_in
@@ -88,6 +97,11 @@ class Policy(ABC):
         return scenario.replay(decide), applied
 
 
+def up_to_level(position: Floats, reorder: Floats, up_to: Floats) -> Floats:
+    """The order of an (s,S) rule, and NaN where it has no levels."""
+    return np.where(np.isnan(reorder), np.nan, (up_to - position) * (position < reorder - TOLERANCE))
+
+
 class LevelPolicy(Policy):
     """Below the reorder point, order up to the upper level."""
 
@@ -95,9 +109,7 @@ class LevelPolicy(Policy):
     def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]: ...
 
     def want(self, now: Situation, knobs: Floats) -> Floats:
-        reorder, up_to = self.levels(now, knobs)
-        position = now.position
-        return np.where(np.isnan(reorder), np.nan, (up_to - position) * (position < reorder - TOLERANCE))
+        return up_to_level(now.ordering_position, *self.levels(now, knobs))
 
 
 class MinMax(LevelPolicy):
@@ -115,6 +127,7 @@ class BaseStock(LevelPolicy):
     knobs: ClassVar = [(c, np.inf) for c in CAUTION] + [
         (c, cap) for c in (0.7, 1.0) for cap in (0.1, 0.5, 1.2)
     ]
+    longest_lot: ClassVar = SHORT_SIGHTED
 
     def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
         return position_levels(

@@ -11,7 +11,7 @@ from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import ORDERED, costs, round_orders
 from restock.models.neural import Layers, Rebuilt, Tensor, descend, keras, tf
 from restock.models.outlook import Outlook
-from restock.models.policies.base import CAUTION, Policy
+from restock.models.policies.base import CAUTION, SHORT_SIGHTED, Policy
 from restock.models.policies.observation import Observation, observe
 
 SAFETY = np.linspace(-1, 4, 21)
@@ -38,6 +38,7 @@ def _quantities(seen: Observation, actions: Ints) -> Floats:
 
 class Dqn(Policy, Rebuilt):
     knobs: ClassVar = [(caution,) for caution in CAUTION]
+    longest_lot: ClassVar = SHORT_SIGHTED
     rounds, updates = 30, 150
 
     def learn(self, now: Situation, history: Floats, seed: int) -> None:

@@ -12,7 +12,7 @@ from restock.models.inventory.scenario import Situation
 from restock.models.inventory.twin import step
 from restock.models.neural import Layers, Rebuilt, Tensor, descend, keras, tf
 from restock.models.outlook import Outlook
-from restock.models.policies.base import CAUTION, BaseStock, Policy
+from restock.models.policies.base import CAUTION, SHORT_SIGHTED, BaseStock, Policy
 
 PATCHES, PATCH, FORECASTS, HEAD = 12, 4, 4, 14
 WINDOW = PATCHES * PATCH
@@ -137,6 +137,7 @@ class Hybrid(Policy, Rebuilt):
     """The loss is forecast loss + `beta` x inventory cost. With `beta` 0, its forecast goes to `base_stock`."""
 
     knobs: ClassVar = [(caution,) for caution in CAUTION]
+    longest_lot: ClassVar = SHORT_SIGHTED
     follows_forecast: ClassVar = False
 
     def __init__(self, beta: float = 1.0, updates: int = 2500, batch: int = 256) -> None:

@@ -13,7 +13,7 @@ from restock.models.inventory.levels import late_margin
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import State, cost, position, round_order, step
 from restock.models.jit import inlined, kernel, over_rows
-from restock.models.policies.base import Policy
+from restock.models.policies.base import SHORT_SIGHTED, Policy
 
 
 class Schedule(NamedTuple):
@@ -145,6 +145,7 @@ class QLearning(Policy):
     """Trains on demand drawn from each item's forecast, at several levels. The knob scales the forecast."""
 
     knobs: ClassVar = [(1.0,), (0.6,), (0.75,), (0.87,), (1.15,), (1.3,), (1.6,)]
+    longest_lot: ClassVar = SHORT_SIGHTED
     follows_forecast: ClassVar = False  # only in steps of 30%
     LEVELS = 1.3 ** np.arange(-2, 3)
     STEPS = 2e8

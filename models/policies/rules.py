@@ -11,7 +11,7 @@ from restock.models.inventory.items import over, span, usual_lot
 from restock.models.inventory.lateness import exposure, late_moments, pace
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import TOLERANCE
-from restock.models.policies.base import CAUTION, LevelPolicy, Policy
+from restock.models.policies.base import CAUTION, LevelPolicy, Policy, up_to_level
 
 
 class CurrentRule(LevelPolicy):
@@ -24,6 +24,9 @@ class CurrentRule(LevelPolicy):
         high = np.where(np.isnan(high), low, high)
         above = np.where(now.outlook.counts, np.floor(low) + 1, low + 1000 * TOLERANCE)
         return np.minimum(above, high), high
+
+    def want(self, now: Situation, knobs: Floats) -> Floats:
+        return up_to_level(now.position, *self.levels(now, knobs))
 
 
 class Eoq(Policy):
@@ -49,7 +52,7 @@ class Eoq(Policy):
 
     def want(self, now: Situation, knobs: Floats) -> Floats:
         reorder, top = self.levels(now, knobs)
-        short = reorder - now.position
+        short = reorder - now.ordering_position
         return np.where(short <= TOLERANCE, 0, np.maximum(top - reorder, short))
 
 

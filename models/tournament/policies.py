@@ -17,6 +17,8 @@ from restock.models.tournament.contest import Contest
 from restock.models.tournament.evidence import margin_of_error, winner
 
 SERVICE = "/service"
+FEWEST = 10
+"""The fill rate of fewer series than this is too much a matter of luck to tune on."""
 
 
 def leagues(classes: Array, items: Items) -> Array:
@@ -49,13 +51,7 @@ class Tuned:
         for name in map(str, np.unique(league)):
             rows = league == name
             if name.endswith(SERVICE):
-                own_costs, own_misses, shared = costs[..., rows], misses[..., rows], choices[SERVICE]
-                # A class does not pay for another's misses where that would not help its own.
-                content = (
-                    own_misses[0].sum() <= max(own_misses[shared].sum(), 0)
-                    and own_costs[0].sum() <= own_costs[shared].sum()
-                )
-                choices[name] = _meeting_targets(own_costs, own_misses, 0 if content else shared)
+                choices[name] = _for_class(costs[..., rows], misses[..., rows], choices[SERVICE])
             else:
                 choices[name] = winner(costs[..., rows], choices[""])
         return cls(policy, choices)
@@ -70,6 +66,13 @@ def _misses(scenario: Scenario, ledger: Floats) -> Floats:
     """Units short beyond what the service level allows."""
     allowed = (1 - np.nan_to_num(scenario.items["service_level"])) * scenario.demand
     return np.asarray((ledger[SHORT] - allowed) * scenario.scored)
+
+
+def _for_class(costs: Floats, misses: Floats, shared: int) -> int:
+    """A service class's own setting. It does not pay for other classes' misses where that would not help its own."""
+    content = misses[0].sum() <= max(misses[shared].sum(), 0) and costs[0].sum() <= costs[shared].sum()
+    holder = 0 if content else shared
+    return _meeting_targets(costs, misses, holder) if costs.shape[-1] >= FEWEST else holder
 
 
 def _meeting_targets(costs: Floats, misses: Floats, holder: int) -> int:

@@ -18,7 +18,7 @@ class Firm:
     def __init__(self, root, step=7, periods=52, policy="lookahead", settings=""):
         self.root, self.step, self.periods, self.rows = root, step, periods, {}
         (root / "inputs").mkdir()
-        (root / "restock.toml").write_text(settings + QUICK.format(policy))
+        self.settings = settings + QUICK.format(policy)
 
     def day(self, days):
         return self.today + timedelta(days)
@@ -34,13 +34,14 @@ class Firm:
             self.add("stock", item=item, on_hand=on_hand)
 
     def save(self):
+        (self.root / "restock.toml").write_text(f"today = {self.today}\n{self.settings}")
         for table, rows in self.rows.items():
             pl.DataFrame(rows, infer_schema_length=None).write_csv(self.root / "inputs" / f"{table}.csv")
         return self
 
     def plan(self, *settings):
         """Tables are built as they are asked for."""
-        self.builder = open_project(self.save().root, (f"today={self.today}", *settings))
+        self.builder = open_project(self.save().root, settings)
         return self
 
     def __getitem__(self, table):

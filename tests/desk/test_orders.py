@@ -135,7 +135,10 @@ def test_customers_who_wait_are_served(firm):
 
 def test_guesses_are_held(firm):
     held = dict(firm["orders"].drop_nulls("hold_reason").select("item", "hold_reason").rows())
-    assert held == {"uncounted": "no row in stock", "no lead": "no lead time given"}
+    assert held == {
+        "uncounted": 'no row in stock: add one, or set missing_stock = "zero"',
+        "no lead": "no lead time given: give lead_time_days in items",
+    }
     assert not firm.ahead("uncounted", "expected_stock")
 
 

@@ -249,6 +249,7 @@ def test_a_mixed_plan_keeps_within_stock_and_is_not_proposed_twice(new_firm, pol
         firm.add("network", location=location, source=source, lead_time_days=days)
     for k in range(12):
         terms = {
+            "includes_usage": False,
             "pack_size": [1, 6, 4][k % 3],
             "order_cost": [0, 3][k % 2],
             "lead_time_days": int(random.integers(0, 20)),

@@ -36,7 +36,9 @@ def test_the_workspace_loads_with_an_asset_for_every_model_and_a_daily_schedule(
 
 
 def test_the_job_plans_checks_and_describes(tmp_path, instance):
-    result = build_definitions(shop(tmp_path)).resolve_job_def(JOB).execute_in_process(instance=instance)
+    result = (
+        build_definitions(shop(tmp_path, old=True)).resolve_job_def(JOB).execute_in_process(instance=instance)
+    )
     checks = {check.asset_key.path[-1]: check for check in result.get_asset_check_evaluations()}
     assert {name for name, check in checks.items() if check.passed} == {*TABLES, "orders"}
     assert checks["stale_data"].severity == dg.AssetCheckSeverity.WARN
@@ -95,7 +97,7 @@ def test_two_projects_merge_into_a_teams_definitions_and_an_asset_builds_what_it
 
 
 def test_a_scheduled_run_stops_on_old_data(tmp_path, instance):
-    job = build_definitions(shop(tmp_path)).resolve_job_def(JOB)
-    with pytest.raises(dg.Failure, match="over a review period ago"):
+    job = build_definitions(shop(tmp_path, old=True)).resolve_job_def(JOB)
+    with pytest.raises(dg.Failure, match="too old"):
         job.execute_in_process(instance=instance, tags={"dagster/schedule_name": "daily_plan"})
     assert not (tmp_path / "outputs").exists()
