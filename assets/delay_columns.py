@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from restock.assets.inputs.dates import TIME, is_date
-from restock.assets.inputs.names import words
+from restock.assets.inputs.declarations import LARGEST
+from restock.assets.inputs.glossary import words
 from restock.assets.inputs.numbers import decimal_marks, parse_number
-from restock.assets.inputs.schemas import LARGEST
 from restock.assets.keys import hashes
 from restock.assets.purchases import OTHER
 from restock.models.delays.preparation import late_rates

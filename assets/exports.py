@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from restock.assets.keys import KEY
+from restock.assets.keys import KEY, describing, per_series
 
 # Heading and width. What follows the value is for the planner, and is not printed.
 LINE = {
@@ -45,24 +45,58 @@ SENT_TO = (
 )
 
 
+_FORMULA = r"^([=+\-@\t\r])"
+_NEGATIVE_NUMBER = r"^-\d+$"
+
+
 def write_csv(frame: pl.DataFrame, path: Path) -> None:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    frame.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1")).write_csv(
-        path, float_scientific=False
+    """Writes a CSV file in which a leading apostrophe keeps a spreadsheet from running text as a formula."""
+    frame.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1")).write_csv(path, float_scientific=False)
+
+
+def write_odoo_rules(
+    reorder_levels: pl.DataFrame,
+    item_terms: pl.DataFrame,
+    odoo_rules: pl.DataFrame,
+    version: int | None,
+    path: Path,
+) -> None:
+    """Writes the levels for an import into `stock.warehouse.orderpoint`.
+
+    Odoo allows one rule for each product and location, so a rule that it has keeps its id. Any other gets a
+    stable one, which a later import updates.
+    """
+    levels = reorder_levels.hstack(item_terms.select("series_id", "pack_size"))
+    # Of several rules within a warehouse, the one for the location nearest to its top is taken.
+    existing = describing(levels, odoo_rules).sort(
+        "general", pl.col("stock_location").str.len_chars(), "stock_location", "rule_id"
     )
-
-
-def odoo_rules(reorder_levels: pl.DataFrame, item_terms: pl.DataFrame) -> pl.DataFrame:
-    """For `stock.warehouse.orderpoint`. The ids are stable, so that a later import updates the same rules."""
-    rules = reorder_levels.select(
-        id=pl.format("restock_{}", item_terms["series_id"]),
-        product_id="item",
-        location_id="location",
+    rule_id, place = (
+        per_series(existing, levels.height, pl.first(name), None) for name in ("rule_id", "stock_location")
+    )
+    item, location, pack = pl.col("item"), pl.col("location"), pl.col("pack_size")
+    # Goods are bought into the warehouse's stock location. `WH` itself is a view, on which no route ends.
+    stock = pl.when(location.str.contains("/", literal=True)).then(location).otherwise(location + "/Stock")
+    maximum = pl.col("order_up_to")
+    if version in (17, 18):
+        # These round an order down to the multiple, and so order nothing while less than a pack is missing.
+        maximum += pl.when(maximum > 0).then((pack - 1).clip(0)).fill_null(0)
+    rules = levels.select(
+        id=pl.coalesce(rule_id, pl.format("restock_{}", "series_id")),
+        # Odoo finds `[code]` too, and a spreadsheet does not run it. An apostrophe would be part of the code.
+        product_id=pl.when(item.str.contains(_FORMULA) & ~item.str.contains(_NEGATIVE_NUMBER))
+        .then(pl.format("[{}]", item))
+        .otherwise(item),
+        location_id=pl.coalesce(place, stock),
         product_min_qty=pl.col("reorder_point").round(4),
-        product_max_qty=pl.col("order_up_to").round(4),
+        product_max_qty=maximum.round(4),
         trigger=pl.lit("manual"),
+        qty_multiple=pack.fill_null(0),
+    ).with_columns(pl.col("id", "location_id").str.replace(_FORMULA, "'$1"))
+    unknown = ["location_id"] * rules["location_id"].is_null().all() + ["qty_multiple"] * (
+        (version or 0) >= 19
     )
-    return rules if rules["location_id"].is_not_null().any() else rules.drop("location_id")
+    rules.drop(unknown).write_csv(path, float_scientific=False)
 
 
 def sheet_names(names: Iterable[str]) -> list[str]:

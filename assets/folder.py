@@ -9,7 +9,7 @@ from pathlib import Path
 
 NOT_DATA = re.compile(
     r"(^|/)(\.(?!\.?/)|~\$|__macosx/|(readme|licen[cs]e|notes?)(\.\w+)?$|(thumbs\.db|desktop\.ini|_success)$)"
-    r"|\.(md|lock|tmp|temp|part|partial|filepart|crdownload|download|swp)$|~$",
+    r"|\.(md|lock|tmp|temp|part|partial|filepart|crdownload|download|swp|bak)$|~$",
     re.IGNORECASE,
 )
 """Notes, and the hidden, lock and temporary files of other programs."""

@@ -12,8 +12,10 @@ from restock.models.arrays import Array, Floats
 
 
 @step("plan", publish=True)
-def series_overrides(known_overrides: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
-    """Each override by series. Where two overlap, the one that starts later holds."""
+def series_overrides(
+    known_overrides: pl.DataFrame, items: pl.DataFrame, series: pl.DataFrame
+) -> pl.DataFrame:
+    """Each override by series, and a stop for each discontinued item. Of two that overlap, the later start holds."""
     faults = {
         "has no value. Give the units": (pl.col("kind") != "stop") & pl.col("value").is_null(),
         "has its to_date before its from_date. Swap them": pl.col("to_date") < pl.col("from_date"),
@@ -29,11 +31,24 @@ def series_overrides(known_overrides: pl.DataFrame, series: pl.DataFrame) -> pl.
         counting(series, given.filter(~stop), "overrides"),
     ]
     return (
-        pl.concat(rows)
+        pl.concat([*rows, _discontinued(items, series)], how="diagonal")
         .drop("item")
         .join(numbered(series), on="row")
         .select("row", *KEY, "kind", "value", "from_date", "to_date", "note")
         .sort("row", "kind", "from_date", "to_date", "value", "note")
+    )
+
+
+def _discontinued(items: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
+    """An item that is discontinued everywhere still goes from a warehouse to its stores, so that it sells out."""
+    said = items.select(*KEY, "status", "discontinued_on").filter(
+        pl.any_horizontal(pl.col("status", "discontinued_on").is_not_null())
+    )
+    rows = describing(series, said).sort("general", "status", "discontinued_on").unique("row", keep="first")
+    moved = pl.lit(series["route"]).gather(pl.col("row")) == "transfer"
+    ended = (pl.col("status") == "discontinued") | pl.col("discontinued_on").is_not_null()
+    return rows.filter(ended, ~(moved & pl.col("general"))).select(
+        "row", kind=pl.lit("stop"), from_date="discontinued_on", note=pl.lit("Discontinued")
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from restock.assets.inputs.names import plain
+from restock.assets.inputs.glossary import plain
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.keys import KEY, Calendar, stated
 from restock.assets.routes import BOUGHT, Routes

@@ -1,5 +1,6 @@
 """Saying why a run failed, and posting that to the user's webhook."""
 
+import errno
 import json
 import os
 import re
@@ -9,11 +10,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from restock.assets.errors import InputError
 from restock.pipelines.settings import sound_settings
 
 NO_ROOM = re.compile(
     "No space left|disk is full|quota exceeded|File too large|not enough space", re.IGNORECASE
 )
+NO_ROOM_CODES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 LEAST_ROOM = 1 << 20
 POST_SECONDS = 10
 
@@ -29,7 +32,11 @@ def chain(error: BaseException | None) -> list[BaseException]:
 def out_of_room(project: Path, error: BaseException) -> bool:
     """Each library has its own error for a full disk, and some only say that a write failed."""
     full = project.is_dir() and shutil.disk_usage(project).free < LEAST_ROOM
-    return any(NO_ROOM.search(str(each)) or (full and "I/O" in str(each)) for each in chain(error))
+    causes = chain(error)
+    if any(isinstance(each, InputError) for each in causes):
+        # Its text quotes a file or a database server, whose quota is not this machine's.
+        return any(isinstance(each, OSError) and each.errno in NO_ROOM_CODES for each in causes)
+    return any(NO_ROOM.search(str(each)) or (full and "I/O" in str(each)) for each in causes)
 
 
 @contextmanager

@@ -12,8 +12,8 @@ from restock.assets.inputs.schemas import TABLES
 from restock.pipelines.builder import Builder
 from restock.pipelines.settings import FILE, Settings, load_settings, sound_settings
 
-TEMPLATES = tuple(name for name in TABLES if name != "open_orders")
-"""An empty open_orders table would say that nothing is on order."""
+TEMPLATES = tuple(name for name in TABLES if name not in ("open_orders", "odoo_rules"))
+"""An empty open_orders table would say that nothing is on order, and odoo_rules comes from Odoo."""
 DEMO_MARK = "# A demo: restock generated this firm and all its data.\n"
 PINNED = (
     "# Its data does not grow, so its date stands still. Remove this before you plan with data of your own.\n"

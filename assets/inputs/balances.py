@@ -47,7 +47,7 @@ def track(exports: list[Part], as_of: date | None) -> Part | None:
 
 def _make_running(ledgers: list[Part], as_of: date | None) -> None:
     db = ledgers[0].db
-    # Within a day, only the order of the lines tells which balance is the last.
+    # Where the time of day does not tell which balance is the last, the order of the lines does.
     descending = [
         bool(one(db, f"SELECT arg_min(date, origin) > arg_max(date, origin) FROM {each.rows}")[0])
         for each in ledgers
@@ -57,14 +57,14 @@ def _make_running(ledgers: list[Part], as_of: date | None) -> None:
     db.execute(
         f"""CREATE TABLE running AS
         WITH posted AS (
-                FROM {union(ledgers, "item, location, target, date, kind, quantity, balance, origin")}
-                WHERE NOT {IS_OPEN} AND date < '{as_of or date.max}'),
+                FROM {union(ledgers, "item, location, target, date, kind, quantity, balance, time, usable, origin")}
+                WHERE NOT {IS_OPEN} AND usable AND date < '{as_of or date.max}'),
             legs AS (
                 FROM posted UNION ALL
                 SELECT * REPLACE (target AS location, -quantity AS quantity) FROM posted WHERE target NOTNULL),
             days AS (
                 SELECT item, location, date, sum({millionths("quantity")}) AS moved,
-                    arg_max(balance, (part, if({descending}[part + 1], -origin, origin))) AS balance,
+                    arg_max(balance, (part, time, if({descending}[part + 1], -origin, origin))) AS balance,
                     bool_or(kind = 'demand' AND quantity < 0) AS sold,
                     bool_or(kind = 'opening') AS opened,
                     bool_or(kind = 'adjustment' AND quantity > 0) AS counted,

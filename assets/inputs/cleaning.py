@@ -2,10 +2,12 @@
 
 import re
 
+from restock.assets.errors import InputError
 from restock.assets.inputs import spellings
 from restock.assets.inputs.names import TOTAL
+from restock.assets.inputs.numbers import UNCALCULATED
 from restock.assets.inputs.parts import Part
-from restock.assets.inputs.sql import among, quoted
+from restock.assets.inputs.sql import among, extracted, one, quoted
 
 _NOUNS = {"date": "a date", "number": "a number", "flag": "true or false"}
 _TOTAL = re.compile(rf"{TOTAL}(?::|:? (?:for |of )?(?P<after>.+))?|(?P<before>.+) {TOTAL}:?", re.IGNORECASE)
@@ -19,6 +21,8 @@ def clean(part: Part) -> None:
     spellings.read_flags(part)
     # Totals go before the numbers are read, since they alone may have thousands marks.
     _ignore_non_data(part, codes)
+    if part.layout.sheet.source.workbook:
+        _refuse_uncalculated(part)
     spellings.read_numbers(part)
 
     if part.layout.sheet.repaired:
@@ -34,6 +38,37 @@ def clean(part: Part) -> None:
                 part.leave_blank(name, *fault, f"{name}_text")
             else:
                 part.reject(*fault, f"{name}_text")
+    if part.layout.listing:
+        _complete_listing(part)
+
+
+def _refuse_uncalculated(part: Part) -> None:
+    """Stops at a formula without a value in any column that is read."""
+    staged = part.db.table(part.store).columns
+    for name, column in part.layout.table.fields.items():
+        cell = name if column.type == "text" else f"{name}_text"
+        first = f"SELECT min(origin) FROM {part.rows} WHERE {quoted(cell)} = '{UNCALCULATED}'"
+        if cell in staged and (origin := one(part.db, first)[0]) is not None:
+            raise InputError(
+                f"{part.line(origin)}, column {part.layout.heading(name) or name!r}: a formula has no value, as the "
+                "workbook was never calculated. Open it in a spreadsheet, and save it again."
+            )
+
+
+def _complete_listing(part: Part) -> None:
+    """Gives each line of an ERP's listing its record's columns, and bare codes."""
+    listing = part.layout.listing
+    assert listing
+    if shared := [name for name in listing.per_record if name in part.layout.columns]:
+        first = f"max(if({shared[0]} NOTNULL, origin, NULL)) OVER (ORDER BY origin)"
+        filled = ", ".join(f"any_value({name}) OVER (PARTITION BY record) AS {name}" for name in shared)
+        part.rebuild(f"SELECT * REPLACE ({filled}) FROM (SELECT *, {first} AS record FROM {part.rows})")
+        # Recipes without a name are still separate ones.
+        part.redefine(version="coalesce(version, 'row ' || (record + 1))")
+    for name, pattern in listing.extract.items():
+        part.redefine(**{name: extracted(name, pattern)})
+    if listing.table == "open_orders":
+        part.ignore("item IS NULL", "no material")
 
 
 def _ignore_non_data(part: Part, codes: dict[str, set[str]]) -> None:

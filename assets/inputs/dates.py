@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection
 from datetime import date, timedelta
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
+from restock.assets.inputs.glossary import words as words_of
 from restock.assets.inputs.settings import DateOrder
-from restock.models.periods import PeriodName
+
+Spacing = Literal["day", "week", "month", "quarter"]
 
 FIRST, LAST = date(1950, 1, 1), date(2199, 12, 31)
 TIME = r"(?:T|[ ,]+)\d{1,2}:\d\d.*$"
@@ -14,8 +16,8 @@ TIME = r"(?:T|[ ,]+)\d{1,2}:\d\d.*$"
 
 _MONTHS = (
     "jan january januar janv janvier ene enero",
-    "feb february februar févr février febrero fev",
-    "mar march mär märz mrz mars marzo",
+    "feb february februar févr fév février febrero",
+    "mar march mär märz maerz mrz mars marzo",
     "apr april avr avril abr abril",
     "may mai mayo",
     "jun june juni juin junio",
@@ -26,16 +28,17 @@ _MONTHS = (
     "nov november novembre noviembre",
     "dec december dez dezember déc décembre dic diciembre",
 )
-MONTHS = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
-_FILLER = re.compile(r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|st|nd|rd|th|of")
-_WEEK = ("w", "wk", "week", "cw", "kw")
+MONTHS = {name: number for number, names in enumerate(_MONTHS, 1) for name in words_of(names)}
+_FILLER = re.compile(r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|st|nd|rd|th|of|de|er")
+_WEEK = ("w", "wk", "week", "cw", "kw", "woche", "s", "sem", "semaine", "semana")
+_QUARTER = ("q", "qtr", "quarter", "quartal", "t", "trim", "trimestre")
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 
 class Dated(NamedTuple):
     day: date
-    spacing: PeriodName = "day"
-    """Whether the text named a day, a week or a month."""
+    spacing: Spacing = "day"
+    """Whether the text named a day, a week, a month or a quarter."""
 
 
 def parse_date(text: str, order: DateOrder, weeks: bool = False) -> Dated | None:
@@ -44,7 +47,7 @@ def parse_date(text: str, order: DateOrder, weeks: bool = False) -> Dated | None
     if serial := re.fullmatch(r"([3-6]\d{4})([.,]\d+\W?)?", text):
         return Dated(_EXCEL_EPOCH + timedelta(int(serial[1])))
     text = re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)?$", r"\1 \2 \3", text)
-    words = [word for word in re.findall(r"\d+|[^\W\d_]+", text) if not _FILLER.fullmatch(word)]
+    words = [word for word in words_of(text) if not _FILLER.fullmatch(word)]
     try:
         found = _from_words(words, order, weeks)
     except (ValueError, OverflowError):
@@ -64,6 +67,9 @@ def _from_words(words: list[str], order: DateOrder, weeks: bool) -> Dated:
         # 24-Jan is how Excel shows a day without its year, so it is no month.
         case [name], [year] if name in MONTHS and (words[0] == name or len(year) == 4):
             return Dated(date(_year(year), MONTHS[name], 1), "month")
+        case [name], [first, second] if name in _QUARTER:
+            year, number = digits if len(second) == 1 else (second, first)
+            return Dated(date(_year(year), 3 * int(number) - 2, 1), "quarter")
         case [] | [_] as names, [first, second] if 4 in (len(first), len(second)):
             year, number = digits if len(first) == 4 else (second, first)
             if names[0] in _WEEK if names else weeks:

@@ -11,10 +11,28 @@ import polars as pl
 
 from restock.assets.database import connect
 from restock.assets.errors import InputError
-from restock.assets.inputs import balances, ledgers, quality, returns, tables, timeline, units
+from restock.assets.inputs import (
+    balances,
+    calendars,
+    copies,
+    ledgers,
+    quality,
+    recipes,
+    returns,
+    scales,
+    spans,
+    statuses,
+    tables,
+    timeline,
+    transit,
+    units,
+    usable_stock,
+    variants,
+)
 from restock.assets.inputs.matches import unmatched
+from restock.assets.inputs.names import table_named
 from restock.assets.inputs.overlaps import remove_overlaps
-from restock.assets.inputs.parts import Part, feeding
+from restock.assets.inputs.parts import LATER, Part, feeding, union
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.settings import InputSettings
 from restock.assets.inputs.sources import Finder
@@ -24,8 +42,6 @@ from restock.assets.inputs.survey import read_all
 from restock.assets.inputs.validation import validate
 from restock.models.periods import PeriodName
 
-LATER = "on or after the as-of date"
-
 
 def load(
     folder: Path, out: Path, settings: InputSettings, period: PeriodName | None, as_of: date | None
@@ -33,11 +49,15 @@ def load(
     """Writes every input table, the span of the demand and the account of what was read into `out`."""
     with _workspace(settings) as (db, finder):
         parts, notes = read_all(db, finder.in_folder(folder), finder.scratch)
-        notes += [(name, "Not read, as the settings say.") for name in finder.ignored]
+        notes += finder.passed_over
         parts, balanced = _sound_rows(parts, settings, as_of)
+        calendars.split_long_totals(feeding(parts, "demand"), as_of)
         calendar = timeline.settle(parts, period, as_of)
         parts += balances.derived(balanced, calendar) if balanced else []
         backdated = _on_plan_date(parts, calendar.plan_date, as_of)
+        recipes.explode_phantoms(parts, calendar.plan_date)
+        _complete(parts, as_of)
+        parts += _supplier_lead_times(parts)
 
         built = {name: finder.scratch / f"{name}.parquet" for name in TABLES}
         # Demand goes last, when the other tables have given back their memory.
@@ -67,8 +87,23 @@ def read_file(path: Path, settings: InputSettings) -> tuple[pl.DataFrame, list[s
     A file that feeds several tables, as a ledger does, shows its demand, or else the first of the others.
     """
     with _workspace(settings) as (db, finder):
-        parts, notes = read_all(db, finder.at(path), finder.scratch, guess=True)
+        sources, beside = finder.at(path)
+        queried = filter(None, (query.table or table_named(name) for name, query in settings.sql.items()))
+        parts, notes = read_all(db, sources, finder.scratch, beside, queried)
+        files = {part.file for part in parts}
+        # The other files tell the sizes of units, an item's variants, and what stock is reserved for.
+        if beside and any(
+            units.names_units(p)
+            or variants.has_variants(p)
+            or (p.name == "stock" and "reserved" in p.layout.columns)
+            for p in parts
+        ):
+            parts, _ = read_all(db, sources + beside, finder.scratch)
         parts, _ = _sound_rows(parts, settings, None)
+        _complete(parts, None)
+        parts = [part for part in parts if part.file in files]
+        calendars.split_long_totals(feeding(parts, "demand"), None)
+        notes += finder.passed_over
         own = [part for part in parts if not part.aside]
         shown = next((found for name in TABLES if (found := feeding(own, name))), None)
         said = quality.in_words(quality.reports(parts, notes))
@@ -90,9 +125,14 @@ def _sound_rows(
 ) -> tuple[list[Part], Part | None]:
     """Leaves each part with sound rows that no other has. Also gives a ledger whose balances are known."""
     exports = feeding(parts, "ledger")
-    for part in exports:
-        ledgers.classify(part)
+    for part in parts:
+        if part.name == "ledger":
+            ledgers.classify(part)
+        else:
+            statuses.interpret(part)
+            scales.rescale(part)
     units.convert(parts)
+    variants.separate(parts)
     for part in parts:
         if part.name in TABLES:
             validate(part)
@@ -100,12 +140,36 @@ def _sound_rows(
 
     remove_overlaps(exports, settings.overlap)
     balanced = balances.track(exports, as_of)
-    parts = parts + [each for part in exports for each in ledgers.split(part)]
+    parts = parts + transit.open_transfers(exports, as_of)
+    parts += [each for part in exports for each in ledgers.split(part)]
+    for part in feeding(parts, "demand"):
+        copies.drop_repeated_totals(part)
     reject_strays(feeding(parts, "demand"))
     quality.stop_if_unsound(parts, settings.max_rejected)
     for name in TABLES:
         remove_overlaps(feeding(parts, name), settings.overlap)
     return parts, balanced
+
+
+def _complete(parts: list[Part], as_of: date | None) -> None:
+    """The last changes to the rows, after which they no longer stand one for each row of a file."""
+    usable_stock.less_reserved(parts)
+    for part in parts:
+        spans.unroll(part, as_of)
+
+
+def _supplier_lead_times(parts: list[Part]) -> list[Part]:
+    """The lead time in `suppliers`, for each item that has none of its own."""
+    suppliers = [part for part in feeding(parts, "suppliers") if "lead_time_days" in part.layout.columns]
+    if not (suppliers and (items := feeding(parts, "items"))):
+        return []
+    rows = union(items, "item, location, supplier, lead_time_days")
+    query = f"""SELECT item, location, max(terms.lead_time_days) AS lead_time_days
+        FROM {rows} own JOIN {union(suppliers, "supplier, lead_time_days")} terms USING (supplier)
+        WHERE item NOT IN (SELECT item FROM {rows} WHERE lead_time_days NOTNULL) GROUP BY ALL"""
+    part = Part.create(items[0].db, suppliers[0].layout, "items", query)
+    part.aside = True
+    return [part]
 
 
 def _on_plan_date(parts: list[Part], plan_date: date, as_of: date | None) -> bool:

@@ -24,8 +24,8 @@ def role(sheet: Sheet) -> str | None:
     return "submission" if sheet.header[:3] == ("id", "F1", "F2") else None
 
 
-def _days(sheet: Sheet) -> tuple[int, ...]:
-    return tuple(i for i, header in enumerate(sheet.header) if header[:2] == "d_" and header[2:].isdigit())
+def _days(sheet: Sheet) -> dict[int, str]:
+    return {i: header for i, header in enumerate(sheet.header) if header[:2] == "d_" and header[2:].isdigit()}
 
 
 def superseded(sheet: Sheet, sheets: list[Sheet]) -> bool:

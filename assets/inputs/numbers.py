@@ -4,25 +4,35 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from restock.assets.inputs.schemas import LARGEST
+from restock.assets.inputs.declarations import LARGEST
+from restock.assets.inputs.glossary import CURRENCY, plain
 from restock.assets.inputs.settings import Mark
 
 EXACT = "\u200b"
 """Follows a fraction that was a true number in a workbook or database, so that 1.234 is no thousand."""
+MERGED = "\u2060"
+"""Follows a number that a workbook's merged cell repeats from the row above."""
+UNCALCULATED = "=?"
+"""Stands for a workbook's formula that has no value."""
 
-_CURRENCY = r"[$€£¥₹]|\b(?:usd|eur|gbp|chf)\b"
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _FORMS: dict[Mark, re.Pattern[str]] = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?(e[+-]?\d+)?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?(e[+-]?\d+)?"),
 }
-_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "x", "ja", "wahr", "oui", "vrai", "si"), True)
-_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "nein", "falsch", "non", "faux"), False)
+_FLAGS = dict.fromkeys(
+    ("true", "t", "yes", "y", "1", "x", "j", "ja", "wahr", "oui", "vrai", "si", "verdadero"), True
+)
+_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "nein", "falsch", "non", "faux", "falso"), False)
+
+
+def is_money(text: str) -> bool:
+    return bool(re.search(CURRENCY, text, re.IGNORECASE) and re.search(r"\d", text))
 
 
 def _split(text: str) -> tuple[str, float]:
     """The digits and marks, and the factor that the sign and any % stand for."""
-    text = re.sub(_CURRENCY, "", unicodedata.normalize("NFKC", text).lower())
+    text = re.sub(CURRENCY, "", unicodedata.normalize("NFKC", text.replace(MERGED, "")).lower())
     text = text.replace("\u2212", "-").replace("\u2019", "'")
     text = " ".join(text.split())
     factor = 1.0
@@ -59,4 +69,4 @@ def parse_number(text: str, decimal: Mark) -> float | None:
 
 
 def parse_flag(text: str) -> bool | None:
-    return _FLAGS.get(text.strip().lower())
+    return _FLAGS.get(plain(text.strip().removesuffix(".0")))

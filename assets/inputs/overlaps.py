@@ -4,8 +4,11 @@ from itertools import combinations
 from typing import Literal
 
 from restock.assets.errors import InputError
+from restock.assets.inputs import copies
 from restock.assets.inputs.ledgers import IS_OPEN
 from restock.assets.inputs.parts import SERIES, Part, union
+from restock.assets.inputs.schemas import TABLES
+from restock.assets.inputs.sources import toml
 from restock.assets.inputs.sql import one, quoted, same
 from restock.assets.inputs.timeline import spacing
 
@@ -23,13 +26,54 @@ def remove_overlaps(parts: list[Part], setting: Overlap) -> None:
         _histories(parts, setting)
     elif not parts[0].layout.table.unique:
         for older, newer in combinations([part for part in parts if not part.layout.format], 2):
-            if _may_share(older, newer):
+            if not setting and older.name not in copies.HISTORIES and _versions(older, newer):
+                _snapshots(older, newer)
+            elif _may_share(older, newer):
                 _lists(older, newer, setting)
+
+
+def _versions(older: Part, newer: Part) -> bool:
+    """Whether the names of two files differ only as those of versions do, and they are about the same places."""
+    if copies.stem(older.file) != copies.stem(newer.file):
+        return False
+    return "location" not in older.columns or bool(older.codes[1] & newer.codes[1])
+
+
+def _snapshots(older: Part, newer: Part) -> None:
+    """Of two versions of a list, only one can hold: the older has what was since sold or received."""
+    if not (older.used and newer.used):
+        return
+    if older.name == "stock" and not (older.count("as_of IS NULL") or newer.count("as_of IS NULL")):
+        loser, winner = sorted((older, newer), key=lambda part: part.distinct("as_of")[-1])
+        if loser.distinct("as_of")[-1] < winner.distinct("as_of")[0]:
+            loser.ignore(_also_in(winner, ["location"]), f"counted again in {winner.file}")
+            return
+    if not _equal(older, newer):
+        raise _two_versions(older, newer)
+    older.ignore("true", f"also in {newer.file}")
+
+
+def _equal(older: Part, newer: Part) -> bool:
+    columns = ", ".join(quoted(column.name) for column in TABLES[older.name].columns)
+    query = f"SELECT {columns} FROM {union([older, newer], columns)} GROUP BY ALL HAVING 2 * sum(part) <> count(*)"
+    return not older.db.execute(query).fetchone()
+
+
+def _two_versions(older: Part, newer: Part) -> InputError:
+    return InputError(
+        f"{older.file} and {newer.file} look like two versions of one list, and give different figures. Remove the "
+        "older one, or pass it over in restock.toml:\n\n"
+        + "\n\n".join(
+            f'[input.files.{toml(part.file)}]\ntable = "ignore"  # if this is the older one'
+            for part in (older, newer)
+        )
+        + '\n\nIf they are separate lists, set overlap = "add" under [input].'
+    )
 
 
 def _may_share(older: Part, newer: Part) -> bool:
     """Spares a query for every pair of files, where each store or item has its own."""
-    return all(
+    return "item" not in older.columns or all(
         own & other or None in own or None in other
         for own, other in zip(older.codes, newer.codes, strict=True)
     )
@@ -65,8 +109,12 @@ def _history(older: Part, newer: Part, window: str, setting: Overlap) -> None:
 
     comparable = kind(older) == kind(newer)
     shared = f"{window} AND {_also_in(newer, SERIES if comparable else ['item'])}"
+    outdated = [part for part in (older, newer) if copies.is_old(part.file)]
     if setting == "replace":
         older.ignore(shared, f"replaced by {newer.file}")
+    elif len(outdated) == 1 and comparable and _versions(older, newer):
+        winner = newer if outdated[0] is older else older
+        outdated[0].ignore(f"{window} AND {_also_in(winner, SERIES)}", f"replaced by {winner.file}")
     elif not comparable and older.count(shared):
         raise _ambiguous(older, newer, "are different kinds of file for the same items and dates")
     elif comparable and _same_export(older, newer, window):
@@ -90,7 +138,8 @@ def _same_export(older: Part, newer: Part, window: str) -> bool:
         return False
     if share >= AGREE or (documents and share > 0):
         return True
-    if not documents and (share > DIFFER or older.layout.periods or spacing(older).name != "day"):
+    copied = _versions(older, newer) and (copies.is_copy(older.file) or copies.is_copy(newer.file))
+    if not documents and (copied or share > DIFFER or older.layout.periods or spacing(older).name != "day"):
         raise _ambiguous(older, newer, f"overlap, and {share:.0%} of their lines there agree")
     newer.notes.append(f"Added to {older.file}, which has other lines for the same items and dates.")
     return False
@@ -107,7 +156,18 @@ def _lists(older: Part, newer: Part, setting: Overlap) -> None:
             loser.ignore(recounted, f"counted again in {winner.file}")
         return
     columns = [column.name for column in table.columns]
-    if setting == "replace" or _agreement(older, newer, ", ".join(map(quoted, columns)), "true") == 1:
+    # An order that only one of two exports has may have been received since.
+    if (
+        older.name == "open_orders"
+        and not setting
+        and older.count(f"order_id NOTNULL AND {shared}")
+        and not _equal(older, newer)
+    ):
+        raise _two_versions(older, newer)
+    if (
+        setting == "replace"
+        or _agreement(older, newer, ", ".join(map(quoted, columns)), "true", table.key[:2]) == 1
+    ):
         fuller = setting or older.count(shared) <= newer.count(_also_in(older, table.key))
         loser, winner = (older, newer) if fuller else (newer, older)
         loser.ignore(_also_in(winner, table.key if setting else columns), f"also in {winner.file}")
@@ -121,7 +181,9 @@ def _also_in(other: Part, key: tuple[str, ...] | list[str], test: str = "true") 
     return f"EXISTS (FROM {other.rows} other WHERE {same(key, 'other', 'this')} AND {test})"
 
 
-def _agreement(older: Part, newer: Part, columns: str, where: str) -> float | None:
+def _agreement(
+    older: Part, newer: Part, columns: str, where: str, series: tuple[str, ...] = SERIES
+) -> float | None:
     """The share of the smaller file's lines that the other has too, within the series that both have."""
     agreed, smaller = one(
         older.db,
@@ -129,7 +191,7 @@ def _agreement(older: Part, newer: Part, columns: str, where: str) -> float | No
             SELECT sum(least(older, newer)) AS agreed, sum(older) AS older, sum(newer) AS newer FROM (
                 SELECT {columns}, count_if(part = 0) AS older, count_if(part = 1) AS newer
                 FROM {union([older, newer], f"{columns}, {where} AS inside")} WHERE inside GROUP BY ALL)
-            GROUP BY item, location HAVING sum(older) > 0 AND sum(newer) > 0)""",
+            GROUP BY {", ".join(series)} HAVING sum(older) > 0 AND sum(newer) > 0)""",
     )
     return agreed / smaller if smaller else None
 

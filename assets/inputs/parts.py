@@ -4,14 +4,17 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from typing import Any
 
+from restock.assets.inputs.dates import Spacing
 from restock.assets.inputs.layouts import Layout
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.settings import FileSettings
+from restock.assets.inputs.sources import Source
 from restock.assets.inputs.sql import TYPES, Db, literal, new_name, one, quoted, stacked, values
-from restock.models.periods import PeriodName
 
 SERIES = ("item", "location")
+LATER = "on or after the as-of date"
 Notes = list[tuple[str, str]]
 """Pairs of file and message."""
 
@@ -35,8 +38,12 @@ class Part:
     file_rows: int
     aside: bool = False
     """Made from rows that another part accounts for."""
-    spacing: PeriodName = "day"
+    spacing: Spacing = "day"
     """What its dates stand for."""
+    totals: tuple[date, ...] = ()
+    """For totals longer than a period, the first day of each and the day after the last."""
+    meanings: set[str] = field(default_factory=set)
+    """The values of its `status`, once that has been interpreted."""
     signs_lost: bool = False
     """A ledger that was exported without its minus signs."""
     ignored: Counter[str] = field(default_factory=Counter)
@@ -60,16 +67,20 @@ class Part:
         return cls(db, layout, name, store, rows, read, file_rows or read, layout.aside)
 
     @property
+    def source(self) -> Source:
+        return self.layout.sheet.source
+
+    @property
     def file(self) -> str:
-        return self.layout.sheet.source.name
+        return self.source.name
 
     @property
     def settings(self) -> FileSettings:
-        return self.layout.sheet.source.settings
+        return self.source.settings
 
     @property
     def section(self) -> str:
-        return self.layout.sheet.source.section
+        return self.source.section
 
     @property
     def used(self) -> int:
@@ -98,6 +109,20 @@ class Part:
     def redefine(self, **expressions: str) -> None:
         replaced = ", ".join(f"{sql} AS {quoted(name)}" for name, sql in expressions.items())
         self.rows = f"(SELECT * REPLACE ({replaced}) FROM {self.rows})"
+
+    def rebuild(self, query: str) -> None:
+        """Replaces the rows with a query's, which has the same columns. The account stays that of the file's rows."""
+        store = new_name("part")
+        self.db.execute(f"CREATE TABLE {store} AS SELECT * EXCLUDE (id) FROM ({query})")
+        self.db.execute(f"ALTER TABLE {self.rejects} RENAME TO {store}_rejects; DROP TABLE {self.store}")
+        self.store, self.rows = store, f"(SELECT rowid AS id, * FROM {store})"
+        self.__dict__.pop("days", None)
+        self.__dict__.pop("codes", None)
+
+    def distinct(self, expression: str, where: str = "true") -> list[Any]:
+        """The values of an expression that are not blank, in order."""
+        query = f"SELECT DISTINCT {expression} FROM {self.rows} this WHERE {where}"
+        return sorted(value for value in values(self.db, query) if value is not None)
 
     def count(self, where: str) -> int:
         if where == "false":

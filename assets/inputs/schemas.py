@@ -1,149 +1,83 @@
 """Every input table, declared once. Readers, checks and templates all derive from this."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
-from typing import Literal
 
-LARGEST = 1e12
-"""No number may exceed this, so that sums in millionths are exact. A larger one is usually a barcode."""
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    type: Literal["text", "number", "date", "flag"]
-    description: str
-    synonyms: str = ""
-    """Other headers, separated by commas, the most trusted first."""
-    required: bool = False
-    minimum: float | None = None
-    above: float | None = None
-    maximum: float | None = None
-    choices: tuple[str, ...] = ()
-    stand_ins: tuple[str, ...] = ()
-    """Hints that make up for the lack of a required column."""
-    dispensable: bool = False
-    """An unreadable value is left blank and reported, because losing its row would do more harm."""
-
-    def bounds(self) -> dict[str, str]:
-        """Each rule in words, with the SQL condition under which a value breaks it."""
-        name = f'"{self.name}"'
-        listed = ", ".join(f"'{choice}'" for choice in self.choices)
-        rules = (
-            (self.minimum, f"at least {self.minimum}", f"{name} < {self.minimum}"),
-            (self.above, f"above {self.above}", f"{name} <= {self.above}"),
-            (self.maximum, f"at most {self.maximum}", f"{name} > {self.maximum}"),
-            (self.choices or None, " or ".join(self.choices), f"{name} NOT IN ({listed})"),
-        )
-        return {f"{self.name} must be {words}": sql for given, words, sql in rules if given is not None}
-
-
-@dataclass(frozen=True)
-class Table:
-    description: str
-    columns: tuple[Column, ...]
-    key: tuple[str, ...]
-    """What a row is about. Two files that share a key speak of the same thing."""
-    unique: bool = False
-    """The cleaned table has one row per key."""
-    synonyms: str = ""
-    """Other file names, separated by commas."""
-    hints: tuple[Column, ...] = ()
-    """Columns that steer the reading and are not kept."""
-    wide: str | None = None
-    """The column that the cells hold in a file with one column per period."""
-    one_of: tuple[str, ...] = ()
-    """Columns of which a row needs at least one."""
-    keeps_others: bool = False
-    strict: bool = False
-    """A bad row stops the run instead of being rejected."""
-
-    @property
-    def fields(self) -> dict[str, Column]:
-        return {column.name: column for column in (*self.columns, *self.hints)}
-
-
-ITEM = Column(
-    "item",
-    "text",
-    "Item code",
-    "sku, item id, item code, item no, item number, sku id, sku code, stock code, product id, product code, "
-    "product no, product number, part no, part number, part id, article no, article number, material, "
-    "material number, item ref, item ref no, artikelnummer, unique id, article, artikel, part, product, code",
-    required=True,
-)
-LOCATION = Column(
-    "location",
-    "text",
-    "Store or warehouse code",
-    "location id, location code, store id, store code, store no, store number, store nbr, store, "
-    "warehouse id, warehouse code, warehouse, site, plant, branch, shop, depot, outlet, loc, filiale, lager, "
-    "store name, warehouse name, location name",
-)
-DATE = Column(
-    "date",
-    "date",
-    "The day, or any day of the week or month",
-    "sales date, sale date, order date, invoice date, transaction date, posting date, ship date, datum, "
-    "fecha, ds, timestamp, datetime, week start, week starting, week beginning, week commencing, "
-    "week ending, week end, period, day, week, year week, month, year month",
-    required=True,
-)
-QUANTITY = Column(
-    "quantity",
-    "number",
-    "Units",
-    "qty, quantity ordered, qty ordered, order qty, order quantity, ordered qty, units, menge, cantidad",
-    required=True,
-    minimum=0,
-)
-PRICE = Column(
-    "price",
-    "number",
-    "Selling price per unit",
-    "net price, unit price, sell price, selling price, sales price, retail price, list price, preis",
-    minimum=0,
-)
-SUPPLIER = Column(
-    "supplier", "text", "Supplier", "supplier id, supplier code, vendor id, vendor, supplier name"
-)
-ORDER_ID = Column(
-    "order_id", "text", "Order number", "po, po number, po no, purchase order, order no, order number"
-)
-ORDER_DATE = Column("order_date", "date", "The day it was ordered", "po date, ordered on", dispensable=True)
-DUE = "due, expected date, expected delivery date, expected, eta, delivery date, promised date, arrival date"
-REFERENCE = Column(
-    "reference", "text", "Document", "invoice no, invoice, invoice number, order id, order no, order number"
-)
-UNIT = Column("unit", "text", "Unit of measure", "uom, unit of measure")
-STATUS = Column("status", "text", "State of the order", "order status, line status, po status")
-
-
-def _also(column: Column, synonyms: str) -> Column:
-    return replace(column, synonyms=f"{synonyms}, {column.synonyms}")
-
-
-def _amount(name: str, description: str, synonyms: str = "") -> Column:
-    return Column(name, "number", description, synonyms, minimum=0)
-
-
-ORDERED = replace(QUANTITY, stand_ins=("outstanding",))
-ORDER_HINTS = (
-    _amount(
-        "received",
-        "Units already delivered",
-        "received qty, qty received, quantity received, received quantity, delivered qty, qty delivered, "
-        "quantity delivered, delivered quantity, shipped qty, qty shipped, quantity shipped",
-    ),
-    _amount(
-        "outstanding",
-        "Units still to be delivered",
-        "open qty, open quantity, outstanding qty, outstanding quantity, remaining qty, remaining quantity",
-    ),
+from restock.assets.inputs import vocabularies
+from restock.assets.inputs.declarations import Column, Table
+from restock.assets.inputs.fields import (
+    DATE,
+    DUE,
+    END_DATE,
+    FACTOR,
+    FROM_DATE,
+    ITEM,
+    LEAD_TIME,
+    LEAD_TIME_UNIT,
+    LOCATION,
+    ORDER_DATE,
+    ORDER_ID,
+    PRICE,
+    QUANTITY,
+    RECEIVED_QUANTITY,
+    REFERENCE,
+    SUPPLIER,
+    TO_DATE,
     UNIT,
-    STATUS,
+    UNITS,
+    VARIANTS,
+    also,
+    days,
+    kind,
+    money,
+    number,
+    share,
+    status,
+    unit,
+    units,
 )
+
+_ORDERED = replace(QUANTITY, vague="ordered", stand_ins=("outstanding",))
+
+
+def _order_hints(done: str) -> tuple[Column, ...]:
+    """The columns that tell what is left of an order. `done` has the terms for what is no longer to come."""
+    return (
+        units(
+            "received",
+            "Units already delivered",
+            ", ".join(f"{each} quantity, {each} units, {each}, {each} to date" for each in done.split("|"))
+            + ", receipt quantity, gr quantity, grn quantity",
+            resembles=f"{done}|receipt|gr|grn|rec -date|by|expected|day",
+        ),
+        units(
+            "outstanding",
+            "Units still to be delivered",
+            "open qty, outstanding qty, remaining qty, pending qty, qty due, balance qty, open order qty, "
+            "qty to receive, qty to deliver, remaining, still to be delivered qty, remaining à livrer",
+            resembles="open|outstanding|remaining|pending|balance|left|backorder|backordered|undelivered "
+            "-date|day|invoice|invoiced",
+        ),
+        units("cancelled_quantity", "Units that were cancelled", "cancelled, cancelled units"),
+        Column(
+            "received_date",
+            "date",
+            "The day it was delivered",
+            ", ".join(f"{each} date, {each} on, {each} at" for each in done.split("|"))
+            + ", actual delivery date, actual receipt date, goods receipt date, gr date, last receipt date",
+            vague="receipt date",
+            resembles=f"{done}|gr|grn|actual date -order",
+        ),
+        number(
+            "stock_quantity", "The ordered quantity in stock units", "stock qty, base qty, quantity in sku"
+        ),
+        status("State of the order"),
+        kind("document type, order type, line type, order state"),
+        *UNITS,
+        *VARIANTS,
+    )
+
 
 TABLES: dict[str, Table] = {
     "demand": Table(
@@ -154,37 +88,52 @@ TABLES: dict[str, Table] = {
             DATE,
             replace(
                 QUANTITY,
-                synonyms=f"units sold, quantity sold, qty sold, sales qty, sales quantity, sales units, "
-                f"unit sales, {QUANTITY.synonyms}, demand, sold, usage, consumption, sales, y",
+                synonyms="units sold, quantity sold, qty sold, sales qty, sales quantity, sales units, unit sales, "
+                f"{QUANTITY.synonyms}, shipped qty, invoiced qty, received qty, demand, sold, absatz, usage, "
+                "consumption, verbrauch, consommation, consumo, demanda, demande",
+                vague="sales, y",
             ),
             replace(PRICE, dispensable=True),
         ),
         key=("item", "location", "date"),
         unique=True,
-        synonyms="sales, sales orders, invoices, invoice lines, transactions, usage, consumption",
+        synonyms="sales, sales orders, invoices, invoice lines, transactions, usage, consumption, verkäufe, "
+        "verbrauch, demanda, demande",
         hints=(
             REFERENCE,
-            UNIT,
-            STATUS,
+            units(
+                "returned",
+                "Units that came back",
+                "returned qty, return qty, returned units, returns",
+                minimum=None,
+            ),
+            status("State of the sale"),
             Column(
                 "movement",
                 "text",
-                "Kind of stock movement",
-                "transaction type, movement type, trans type, entry type, voucher type",
+                "Kind of document or stock movement",
+                "transaction type, movement type, trans type, txn type, entry type, voucher type, document type, "
+                "invoice type, belegart, bewegungsart, type de pièce",
+                several=True,
             ),
-            Column("type", "text", "Kind of line", "document type, order type, line type"),
+            kind("kind, order type, line type, sale type, order state, measure, metric, key figure, values"),
+            *UNITS,
+            *VARIANTS,
         ),
+        statuses=vocabularies.SALES,
         wide="quantity",
     ),
     "stockouts": Table(
         "Periods out of stock",
-        (ITEM, LOCATION, DATE),
+        (ITEM, LOCATION, also(DATE, "start date, from date, start, from")),
         key=("item", "location", "date"),
         unique=True,
         synonyms="stockout, stock outs, out of stock, in stock, availability",
         hints=(
             Column("in_stock", "flag", "True where in stock", "available"),
             Column("out_of_stock", "flag", "True where out of stock", "stockout, oos"),
+            END_DATE,
+            *VARIANTS,
         ),
         wide="in_stock",
     ),
@@ -195,32 +144,57 @@ TABLES: dict[str, Table] = {
             LOCATION,
             Column("description", "text", "Name", "item name, product name, item description, name"),
             SUPPLIER,
-            _amount("unit_cost", "Purchase cost per unit", "cost price, purchase price, standard cost, cost"),
+            money(
+                "unit_cost",
+                "Purchase cost per unit",
+                "cost price, purchase price, standard cost, unitary cost, purchase cost, unitary purchase price, "
+                "ek, ek preis, einstandspreis, prix de revient, cost",
+            ),
             PRICE,
-            _amount("holding_cost", "Cost of holding a unit for a year"),
-            Column(
-                "holding_rate",
-                "number",
-                "Holding cost per year, as a share of unit cost",
-                minimum=0,
-                maximum=5,
+            money("holding_cost", "Cost of holding a unit for a year"),
+            share("holding_rate", "Holding cost per year, as a share of unit cost", maximum=5),
+            money("shortage_cost", "Cost per unit short, beyond the lost margin"),
+            share("service_level", "Target fill rate", "fill rate", maximum=1),
+            money("order_cost", "Fixed cost per order", "ordering cost"),
+            LEAD_TIME,
+            days("review_days", "Days between orders", "review period days, review period", above=0),
+            units(
+                "min_order",
+                "Smallest order, in units",
+                "moq, min order qty, minimum order quantity, min purchase qty, min purchase, min buy, "
+                "min lot size, supplier moq, mindestabnahme, mindestabnahmemenge",
+                resembles="moq|mbm -date, min order|quantity|purchase|buy|lot|batch|units|case|box|carton|pack|pallet",
             ),
-            _amount("shortage_cost", "Cost per unit short, beyond the lost margin"),
-            Column("service_level", "number", "Target fill rate", "fill rate", minimum=0, maximum=1),
-            _amount("order_cost", "Fixed cost per order", "ordering cost"),
-            _amount("lead_time_days", "Days from order to shelf", "lead time"),
-            Column("review_days", "number", "Days between orders", "review period days", above=0),
-            _amount("min_order", "Smallest order, in units", "moq, min order qty, minimum order quantity"),
-            Column(
-                "pack_size", "number", "Orders are multiples of this", "case pack, order multiple", above=0
+            units(
+                "pack_size",
+                "Orders are multiples of this",
+                "order multiple, order qty multiple, purchase multiple, multiple, multiple qty, case pack, case qty, "
+                "case size, units per case, pack qty, units per pack, carton qty, carton size, units per carton, "
+                "box qty, units per box, pcs per case, pcs per carton, pcs per box, rounding value, vpe, "
+                "verpackungseinheit, colisage, pcb",
+                vague="pack, ve, conditionnement, gebinde, embalaje",
+                resembles="multiple|increment|rounding|spq, lot|batch size|quantity -min|max, "
+                "pack|case|carton|box|packing|packaging|package|inner|outer -min|moq|no|id|code|type|weight|kg|length|"
+                "width|height|depth|volume|dimensions|barcode|ean|gtin|upc|price|cost|pallet",
+                above=0,
             ),
-            _amount("max_stock", "Most units that fit"),
-            Column("shelf_life_days", "number", "Days from receipt to expiry", "shelf life", above=0),
-            _amount("decay_rate", "Share of stock lost per year"),
-            _amount("waste_cost", "Cost of discarding a unit"),
+            units("max_stock", "Most units that fit"),
+            days(
+                "shelf_life_days",
+                "Days from receipt to expiry",
+                "shelf life, haltbarkeit, vida útil",
+                above=0,
+            ),
+            share("decay_rate", "Share of stock lost per year"),
+            money("waste_cost", "Cost of discarding a unit"),
             Column("backorders", "flag", "Whether unmet demand waits"),
-            _amount("current_min", "Today's reorder point", "reorder point, min"),
-            _amount("current_max", "Today's order-up-to level", "order up to, max"),
+            units(
+                "current_min",
+                "Today's reorder point",
+                "reorder point, reorder level, rop, meldebestand, point de commande, punto de pedido, min",
+                resembles="min stock|level|quantity -order",
+            ),
+            units("current_max", "Today's order-up-to level", "order up to, max"),
             Column("replaces", "text", "The item whose history this one takes over"),
             Column(
                 "stocked_since", "date", "The day it was first kept in stock", "first stocked, in stock since"
@@ -232,45 +206,149 @@ TABLES: dict[str, Table] = {
                 "Whether its demand includes what went into parents or to other locations",
             ),
             Column("newest_first", "flag", "Whether customers take the freshest units first"),
+            replace(status("active or discontinued"), choices=tuple(vocabularies.ITEMS.choices)),
+            Column(
+                "discontinued_on",
+                "date",
+                "The day from which it is not bought",
+                "discontinued date, discontinued from, end of life date, eol date, phase out date",
+            ),
         ),
         key=("item", "location"),
         unique=True,
-        synonyms="item, products, product, articles, skus, item master, product master, master",
+        synonyms="item, products, product, articles, skus, item master, product master, master, artikelstamm",
+        known_by=(("lead_time_days",), ("min_order",), ("pack_size",)),
+        hints=(
+            unit("purchase_unit", "The unit it is bought in", "purchase,order,buy,supplier", UNIT.resembles),
+            unit("sales_unit", "The unit it is sold in", "sales,selling", UNIT.resembles),
+            unit("unit", "The unit it is stocked in", "stock,base,stocking,warehouse,", UNIT.resembles),
+            number(
+                "purchase_factor",
+                "Stock units in one purchase unit",
+                "purchase conversion factor, purchase conversion, purchase uom factor, purchase unit factor, "
+                f"units per purchase unit, qty per purchase unit, units per purchase uom, {FACTOR}",
+                vague="factor",
+                resembles="conversion, uom|unit|purchase factor|ratio",
+                above=0,
+            ),
+            number(
+                "sales_factor",
+                "Stock units in one sales unit",
+                "sales conversion factor, sales conversion, sales uom factor, sales unit factor, "
+                "units per sales unit, qty per sales unit, units per sales uom",
+                resembles="conversion, uom|unit|sale factor|ratio",
+                above=0,
+            ),
+            Column(
+                "min_order_unit", "text", "The unit of the smallest order", "moq unit, moq uom, min order uom"
+            ),
+            number(
+                "cost_per",
+                "The number of units that the cost is for",
+                "price unit, preiseinheit, price per",
+                above=0,
+                values=r"10*",
+            ),
+            LEAD_TIME_UNIT,
+            Column("phantom", "flag", "Whether it is a kit that is never stocked", "phantom item"),
+            kind("item state"),
+            *VARIANTS,
+        ),
+        statuses=vocabularies.ITEMS,
         keeps_others=True,
         strict=True,
     ),
     "stock": Table(
-        "Units on hand; an item may have several rows, such as lots",
+        "Usable units on hand; an item may have several rows, such as lots",
         (
             ITEM,
             LOCATION,
-            Column(
+            units(
                 "on_hand",
-                "number",
                 "Units on hand",
-                "qty on hand, quantity on hand, on hand qty, on hand quantity, stock on hand, soh, "
-                "current stock, closing stock, stock, in stock, inventory, bestand, balance, "
-                "quantity, qty, units",
+                "qty on hand, quantity on hand, on hand qty, on hand quantity, units on hand, stock on hand, soh, "
+                "qoh, current stock, closing stock, physical stock, total stock, stock qty, stock, in stock, "
+                "inventory, bestand, balance",
+                vague="quantity, qty, units",
+                minimum=None,
                 required=True,
+                stand_ins=("unrestricted", "available"),
             ),
             Column(
                 "as_of",
                 "date",
                 "The morning of the count",
-                "count date, stock date, snapshot date, date, datum, week, month",
+                "count date, stock date, snapshot date, stichtag, date, datum, week, month",
             ),
-            Column("expiry_date", "date", "The day it expires", "expiry, expiration date, best before"),
+            Column(
+                "expiry_date", "date", "The day it expires", "expiry, expiration date, best before, mhd, dlc"
+            ),
         ),
         key=("item", "location"),
         synonyms="inventory, on hand",
-        hints=(UNIT,),
+        known_by=(("on_hand",), ("unrestricted",)),
+        hints=(
+            units(
+                "unrestricted",
+                "Units on hand that are not blocked",
+                "unrestricted use, unrestricted stock, unrestricted qty, frei verwendbar, libre utilización, "
+                "utilisation libre",
+                minimum=None,
+            ),
+            units(
+                "available",
+                "Units on hand that are neither blocked nor reserved",
+                "available qty, available stock, available units, available physical, free stock, free qty, "
+                "free to use, usable, usable qty",
+                resembles="available|free|usable|sellable -date|day",
+                minimum=None,
+            ),
+            units(
+                "reserved",
+                "Units on hand that are set aside for orders",
+                ", ".join(
+                    f"{each}, {each} qty, {each} stock" for each in ("reserved", "allocated", "committed")
+                )
+                + ", physical reserved",
+                resembles="reserved|allocated|committed|picked|reservation -date",
+            ),
+            units(
+                "unusable",
+                "Units on hand that cannot be used",
+                vocabularies.UNUSABLE_QUANTITIES,
+                resembles="blocked|quarantine|damaged|hold|inspection|expired|subcontractor|unusable "
+                "-date|day|reason|code|value|cost|currency",
+                several=True,
+            ),
+            units(
+                "on_order",
+                "Units on their way",
+                "qty on order, on order qty, in transit, incoming, incoming qty, ordered qty, ordered, unterwegs",
+                resembles="transit|incoming|inbound -date|day|time, on order -date|day",
+                dispensable=True,
+            ),
+            status(
+                "State of the stock", "stock type, stock category, special stock, disposition, bestandsart"
+            ),
+            kind("condition, location type, usage, quality"),
+            Column(
+                "area",
+                "text",
+                "A place within the location, such as Quarantine",
+                "bin, bin code, zone, storage location, subinventory, lagerort",
+                several=True,
+            ),
+            *UNITS,
+            *VARIANTS,
+        ),
+        statuses=vocabularies.STOCK,
     ),
     "open_orders": Table(
         "Ordered from suppliers and not yet received; other columns are delay features",
         (
             ITEM,
             LOCATION,
-            ORDERED,
+            _ORDERED,
             Column("due_date", "date", "The day it should arrive", DUE, dispensable=True),
             ORDER_ID,
             ORDER_DATE,
@@ -282,24 +360,32 @@ TABLES: dict[str, Table] = {
             ),
         ),
         key=("item", "location", "order_id"),
-        synonyms="open purchase orders, open pos, open po, on order, in transit",
-        hints=ORDER_HINTS,
+        synonyms="open purchase orders, open pos, open po, on order, in transit, offene bestellungen, "
+        "commandes en cours, pedidos pendientes",
+        known_by=(("outstanding", "supplier"), ("received", "supplier", "due_date")),
+        hints=_order_hints("received"),
+        statuses=vocabularies.PURCHASES,
         keeps_others=True,
     ),
     "prices": Table(
         "Selling prices, future ones too; each holds until the item's next row",
-        (ITEM, LOCATION, _also(DATE, "valid from, from date, start date"), replace(PRICE, required=True)),
+        (ITEM, LOCATION, also(DATE, "valid from, from date, start date"), replace(PRICE, required=True)),
         key=("item", "location", "date"),
         unique=True,
         synonyms="price, price list, sell prices, sales prices",
+        hints=(END_DATE, UNIT, *VARIANTS),
         wide="price",
     ),
     "events": Table(
-        "Holidays, promotions and other dated causes of demand",
+        "Holidays, promotions and other dated causes of demand, with a row for each day",
         (
-            DATE,
+            also(DATE, "start date, from date, valid from, first day, start, starts, from"),
             Column(
-                "name", "text", "Name of the event", "event, event name, holiday, promotion", required=True
+                "name",
+                "text",
+                "Name of the event",
+                "event, event name, holiday, promotion, promotion name, promo, campaign, aktion, promoción",
+                required=True,
             ),
             replace(ITEM, required=False),
             LOCATION,
@@ -307,25 +393,31 @@ TABLES: dict[str, Table] = {
         key=("date", "name", "item", "location"),
         unique=True,
         synonyms="holidays, promotions",
+        hints=(
+            END_DATE,
+            days("duration_days", "How long it lasts", "duration, length days", above=0),
+            *VARIANTS,
+        ),
     ),
     "customer_orders": Table(
         "Booked by customers and not yet shipped",
         (
             ITEM,
             LOCATION,
-            ORDERED,
+            _ORDERED,
             Column("due_date", "date", "The day it must ship", f"ship date, {DUE}, date", required=True),
         ),
         key=("item", "location", "due_date"),
         synonyms="open sales orders, open customer orders, backlog",
-        hints=ORDER_HINTS,
+        hints=_order_hints("shipped|received"),
+        statuses=vocabularies.BOOKINGS,
     ),
     "deliveries": Table(
         "Past supplier deliveries; other columns are delay features",
         (
             ITEM,
             LOCATION,
-            _also(QUANTITY, "received qty, qty received, quantity received"),
+            also(QUANTITY, RECEIVED_QUANTITY),
             Column(
                 "received_date",
                 "date",
@@ -345,28 +437,32 @@ TABLES: dict[str, Table] = {
             SUPPLIER,
         ),
         key=("item", "location", "order_id", "received_date"),
+        hints=(*UNITS, *VARIANTS),
         one_of=("received_date", "late"),
         keeps_others=True,
     ),
     "receipts": Table(
         "Units really received, per day; negative where more went back to the supplier",
         (
-            _also(DATE, "received date, receipt date"),
+            also(DATE, "received date, receipt date"),
             ITEM,
             LOCATION,
-            replace(_also(QUANTITY, "received qty, qty received, quantity received"), minimum=None),
+            replace(also(QUANTITY, RECEIVED_QUANTITY), minimum=None),
         ),
         key=("item", "location", "date"),
         unique=True,
         synonyms="goods receipts",
-        hints=(REFERENCE, UNIT),
+        hints=(REFERENCE, *UNITS, *VARIANTS),
     ),
     "suppliers": Table(
         "Each supplier's terms; one with several closures has a row for each",
         (
             replace(SUPPLIER, required=True),
-            _amount(
-                "min_order_value", "Smallest order, at cost", "minimum order value, min order amount, mov"
+            money(
+                "min_order_value",
+                "Smallest order, at cost",
+                "minimum order value, min order amount, mov",
+                resembles="min order|value|purchase|spend",
             ),
             Column("order_weekdays", "text", "Days on which it takes orders, such as Mon, Thu", "order days"),
             Column("closed_from", "date", "First day of a closure"),
@@ -374,31 +470,83 @@ TABLES: dict[str, Table] = {
         ),
         key=("supplier", "closed_from"),
         synonyms="supplier, vendors",
+        hints=(LEAD_TIME, LEAD_TIME_UNIT),
         strict=True,
     ),
     "bom": Table(
-        "Bills of materials: what one unit of each parent takes",
+        "Bills of materials: what one good unit of each parent takes",
         (
             Column(
                 "parent",
                 "text",
                 "The item that is made",
-                "parent item, parent id, parent code, assembly, assembly id, product assembly id, finished good",
+                "parent item, parent id, parent code, parent item no, parent item code, parent sku, assembly, "
+                "assembly id, product assembly id, finished good, finished item, baugruppe, composé, kit",
                 required=True,
             ),
             Column(
                 "component",
                 "text",
                 "An item that goes into it",
-                "component item, component id, component code, child, child item",
+                "component item, component id, component code, component no, component item no, component sku, "
+                "child, child item, ingredient",
                 required=True,
             ),
-            _also(QUANTITY, "quantity per, qty per, per assembly qty, qty per parent, usage"),
-            Column("from_date", "date", "First day on which it holds", "start date, valid from"),
-            Column("to_date", "date", "Last day on which it holds", "end date, valid to"),
+            replace(
+                also(
+                    QUANTITY, "component qty, quantity per, qty per, per assembly qty, qty per parent, usage"
+                ),
+                vague="bom qty",
+            ),
+            FROM_DATE,
+            TO_DATE,
         ),
         key=("parent", "component", "from_date"),
-        synonyms="boms, bill of materials, bills of materials",
+        synonyms="boms, bill of materials, bills of materials, stückliste, stücklisten, nomenclature, "
+        "nomenclatures, lista de materiales",
+        known_by=(("parent", "component"),),
+        hints=(
+            number(
+                "batch_size",
+                "Units of the parent that the quantities are for",
+                "bom qty, base qty, batch qty, output qty, parent qty, qty produced, yield qty, per series, "
+                "basismenge, taille de lot, tamaño de lote",
+                vague="batch, lot size",
+                resembles="batch|base|output|lot|makes|produces|quantity -no|id|code|level",
+                above=0,
+            ),
+            share(
+                "scrap",
+                "The share that is added to the component for scrap",
+                "scrap rate, scrap factor, component scrap, variable scrap, waste, wastage",
+                resembles="scrap|waste|wastage|shrinkage|overage",
+            ),
+            share(
+                "process_loss",
+                "The share of the output that is lost",
+                "loss, loss rate, yield loss",
+                resembles="loss",
+                maximum=0.99,
+            ),
+            share("yield_rate", "The share of the output that is good", "yield", resembles="yield", above=0),
+            Column(
+                "bom_id",
+                "text",
+                "The recipe that the row belongs to",
+                "bom, bom no, bom code, bom name, recipe",
+            ),
+            Column(
+                "version",
+                "text",
+                "The version of the recipe",
+                "bom version, version code, version no, revision, rev, bom revision, alternative bom",
+                resembles="version|revision|alternative|alternate|substitute",
+            ),
+            status("State of the recipe"),
+            kind("bom type, line type, component type, supply type"),
+            replace(also(UNIT, "component unit, component uom"), description="The unit of the component"),
+        ),
+        statuses=vocabularies.RECIPES,
     ),
     "network": Table(
         "Which location supplies which",
@@ -407,11 +555,15 @@ TABLES: dict[str, Table] = {
             Column(
                 "source", "text", "The location that supplies it; blank for suppliers", "supplied by, from"
             ),
-            _amount("lead_time_days", "Days from a transfer order to the shelf", "lead time, transit days"),
+            replace(
+                also(LEAD_TIME, "transit days, transit time"),
+                description="Calendar days from a transfer order to the shelf",
+            ),
             replace(ITEM, required=False),
         ),
         key=("location", "item"),
         synonyms="supply network, distribution network",
+        hints=(LEAD_TIME_UNIT,),
         strict=True,
     ),
     "overrides": Table(
@@ -426,14 +578,26 @@ TABLES: dict[str, Table] = {
                 required=True,
                 choices=("forecast", "order", "stop"),
             ),
-            _amount("value", "Units per period, or units to order", "quantity, qty"),
-            Column("from_date", "date", "First day on which it holds", "from, start date"),
-            Column("to_date", "date", "Last day on which it holds", "to, until, end date"),
+            units("value", "Units per period, or units to order", "quantity, qty"),
+            also(FROM_DATE, "from"),
+            also(TO_DATE, "to, until"),
             Column("note", "text", "Why", "comment, reason"),
         ),
         key=("item", "location", "kind", "from_date"),
         synonyms="override",
+        hints=(UNIT, *VARIANTS),
         strict=True,
+    ),
+    "odoo_rules": Table(
+        "The reordering rules that Odoo has now, which the export updates",
+        (
+            ITEM,
+            LOCATION,
+            Column("rule_id", "text", "The rule's external ID", "external id, id", required=True),
+            Column("stock_location", "text", "The location within the warehouse, such as WH/Stock"),
+        ),
+        key=("item", "location"),
+        synonyms="reordering rules",
     ),
 }
 

@@ -2,10 +2,11 @@
 
 import codecs
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from restock.assets.inputs.declarations import LARGEST
 from restock.assets.inputs.schemas import TABLES
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -22,7 +23,7 @@ class Reading(BaseModel):
     )
     decimal: Mark | None = Field(default=None, description="The decimal mark. Default: from the numbers.")
     encoding: str | None = Field(
-        default=None, description="Encoding of text files, such as cp1252. Default: UTF-8."
+        default=None, description="Encoding of text files, such as cp1250. Default: Unicode or cp1252."
     )
     blank: Literal["unknown", "zero"] | None = Field(
         default=None, description="What a blank demand cell means. Default: unknown."
@@ -30,9 +31,17 @@ class Reading(BaseModel):
     movements: dict[str, Literal["demand", "receipt", "transfer", "adjustment", "opening", "ignore"]] = Field(
         default={}, description="What a ledger's own movement types mean."
     )
-    units: dict[str, PositiveFloat] = Field(
-        default={}, description="Base units in one of each unit of measure."
+    statuses: dict[str, str] = Field(default={}, description="What the firm's own statuses mean.")
+    units: dict[str, Annotated[float, Field(gt=0, le=LARGEST)]] = Field(
+        default={}, description="Stock units in one of each unit of measure, or days in a unit of time."
     )
+    spacing: Literal["day", "week", "month", "quarter", "fiscal"] | None = Field(
+        default=None, description="What a row of demand is the total of. Default: from the dates."
+    )
+    repeats: Literal["add", "drop"] | None = Field(
+        default=None, description="Whether equal weekly or monthly totals in one file add up."
+    )
+    versions: dict[str, str] = Field(default={}, description="The version of each parent's recipe to use.")
     opening_balance: bool | None = Field(
         default=None,
         description="Whether a ledger's movements add up to the stock. Default: from its first rows.",
@@ -53,6 +62,10 @@ class FileSettings(Reading):
     columns: dict[str, str] = Field(
         default={}, description='The header of each column; "" leaves a column out.'
     )
+    attributes: list[str] = Field(
+        default=[], description="Headers of columns that have no bearing on the plan."
+    )
+    column_units: dict[str, str] = Field(default={}, description="The unit of the numbers under a header.")
     only: dict[str, list[str]] = Field(
         default={}, description="Read only rows with these values under a header."
     )
@@ -90,14 +103,24 @@ class InputSettings(Reading):
         default=0.02, ge=0, le=1, description="The share of a file's rows or quantity that may be rejected."
     )
 
+    def pattern_of(self, name: str) -> str | None:
+        """The first section that matches a file's name."""
+        return next((pattern for pattern in self.files if matches(name, pattern)), None)
+
     def of(self, name: str) -> FileSettings:
-        """The settings of one file: the first section that matches its name, over the general ones."""
-        sections = (own for pattern, own in self.files.items() if matches(name, pattern))
-        return self.under(next(sections, FileSettings()))
+        """The settings of one file: its section, over the general ones."""
+        pattern = self.pattern_of(name)
+        return self.under(FileSettings() if pattern is None else self.files[pattern])
 
     def under(self, own: FileSettings) -> FileSettings:
-        unset = (field for field in Reading.model_fields if getattr(own, field) in (None, {}))
-        return own.model_copy(update={field: getattr(self, field) for field in unset})
+        """`own`, with the general settings where it has none."""
+        merged = {}
+        for field in Reading.model_fields:
+            general, given = getattr(self, field), getattr(own, field)
+            merged[field] = (
+                general | given if isinstance(given, dict) else general if given is None else given
+            )
+        return own.model_copy(update=merged)
 
 
 def matches(name: str, pattern: str) -> bool:

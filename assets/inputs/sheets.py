@@ -1,7 +1,8 @@
 """A source as rows of cells, for Python to find the header in and for DuckDB to read."""
 
 import csv
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice, takewhile
@@ -9,17 +10,21 @@ from pathlib import Path
 from typing import Literal
 
 import duckdb
+import polars as pl
 import pyarrow.parquet as pq
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.limits import within
 from restock.assets.inputs.names import header_key, some
+from restock.assets.inputs.numbers import EXACT, MERGED
 from restock.assets.inputs.sources import Source
 from restock.assets.inputs.sql import Db, file_literal, literal
 
 SEPARATORS = ",;\t|"
 HEAD = 60
 """The header must lie within this many rows."""
+SAMPLE = 2000
+"""The rows that are looked at to tell what a column holds."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,11 @@ class Sheet:
     @cached_property
     def places(self) -> dict[str, int]:
         return {header_key(text): index for index, text in reversed(list(enumerate(self.header)))}
+
+    @cached_property
+    def labels(self) -> dict[int, str]:
+        """The headers that have a word in them, by position."""
+        return {index: text for index, text in enumerate(self.header) if re.search(r"[^\W\d_]{2}", text)}
 
     def position(self, header: str) -> int:
         """Where a header that the settings name is."""
@@ -116,6 +126,28 @@ class Sheet:
     def cells(self) -> Iterator[list[str]]:
         return iter(()) if self.types else (cells for _, cells in self._body())
 
+    def column(self, index: int) -> Iterator[str]:
+        """The cells of one column that are not blank."""
+        return _filled(self.rows(), index)
+
+    def sample(self, index: int) -> list[str]:
+        """The same, of the first rows."""
+        return [cell for cell in _filled(self._head, index) if cell != self.header[index]]
+
+    @cached_property
+    def _head(self) -> list[list[str]]:
+        return list(islice(self.rows(), SAMPLE))
+
+    def rows(self) -> Iterator[list[str]]:
+        """The rows below the header as text, for a look at them. Unlike `cells`, this finds no faults."""
+        if not self.types:
+            records = _records(self.source, self.separator, quoted=not self.printed)
+            return (cells for first, _, cells in records if first > self.line)
+        batches = pl.scan_parquet(self.source.path, glob=False).collect_batches(chunk_size=SAMPLE)
+        return (
+            ["" if cell is None else str(cell) for cell in row] for batch in batches for row in batch.rows()
+        )
+
     def _one_line_each(self, rows: int) -> bool:
         with self.source.path.open("rb") as file:
             ends = sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 24), b""))
@@ -125,6 +157,10 @@ class Sheet:
     def _body(self) -> Iterator[tuple[int, list[str]]]:
         records = _records(self.source, self.separator, strict=True, quoted=not self.printed)
         return ((first, cells) for first, _, cells in records if first > self.line and cells)
+
+
+def _filled(rows: Iterable[list[str]], index: int) -> Iterator[str]:
+    return filter(None, (row[index].strip(f" \xa0{EXACT}{MERGED}") for row in rows if index < len(row)))
 
 
 def candidates(db: Db, source: Source) -> list[Sheet]:
@@ -140,7 +176,7 @@ def candidates(db: Db, source: Source) -> list[Sheet]:
             Sheet(source, header, last, separator)
             for separator in ("," if source.converted else SEPARATORS)
             for _, last, cells in islice(_records(source, separator), HEAD)
-            if any(header := tuple(" ".join(cell.strip("\ufeff").split()) for cell in cells))
+            if any(header := tuple(" ".join(cell.strip(f"\ufeff{MERGED}").split()) for cell in cells))
         ]
     if not sheets:
         raise InputError(f"{source.name} has no header and no rows. Export it again, or remove it.")
@@ -172,10 +208,12 @@ def _records(
                 last += len(held)
                 held.clear()
     except UnicodeError:
-        raise InputError(
-            f"{source.name} is not {source.settings.encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name "
-            f'its encoding under {source.section}: encoding = "cp1252" for Western Windows, '
-            'or "utf-16" for Excel\'s Unicode Text.'
+        raise source.unsettled(
+            f"it is not {source.encoding.removesuffix('-sig')} text throughout. Save it as CSV UTF-8.",
+            {
+                'encoding = "cp1252"': "if it was saved on Windows in Western Europe or the Americas",
+                'encoding = "cp1250"': "if in Central Europe; other regions have other code pages",
+            },
         ) from None
     except csv.Error:
         if strict:

@@ -2,28 +2,39 @@
 
 import csv
 import gzip
+import json
+import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
+from functools import cached_property
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import chardet
 from python_calamine import CalamineError, CellError
 
 from restock.assets.errors import InputError
 from restock.assets.folder import NOT_DATA
 from restock.assets.inputs import workbooks
 from restock.assets.inputs.limits import within
-from restock.assets.inputs.numbers import EXACT
+from restock.assets.inputs.numbers import EXACT, MERGED
 from restock.assets.inputs.queries import fetch
 from restock.assets.inputs.settings import FileSettings, InputSettings, matches
 
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", "")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+_DOCUMENT = re.compile(
+    r"\.(pdf|png|jpe?g|gif|bmp|tiff?|heic|webp|svg|docx?|odt|rtf|pptx?|eml|msg)$", re.IGNORECASE
+)
+# Code pages cannot be told apart by a few accents, so any but the Western one has to be named.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_SNIFFED_BYTES = 1 << 22
 _SPLIT = "Split it, or export less."
 
 
@@ -33,28 +44,59 @@ class Source:
     """Its path under inputs/, continued into the archive or workbook that holds it."""
     path: Path
     settings: FileSettings
+    pattern: str | None = None
+    """The name of the section of restock.toml that it has, if any."""
     parquet: bool = False
     converted: bool = False
     """Written by restock from typed cells, as UTF-8 with commas."""
     workbook: str | None = None
 
-    @property
+    @cached_property
     def encoding(self) -> str:
-        named = self.settings.encoding
-        return named if named and named != "utf-8" and not self.converted else "utf-8-sig"
+        named = "utf-8" if self.converted else self.settings.encoding
+        if not named:
+            with self.path.open("rb") as file:
+                head = file.read(_SNIFFED_BYTES)
+            named = chardet.detect(head, max_bytes=_SNIFFED_BYTES, include_encodings=_ENCODINGS)["encoding"]
+        return named if named and named.lower() not in ("ascii", "utf-8", "utf-8-sig") else "utf-8-sig"
+
+    @property
+    def heading(self) -> str:
+        """The line that heads its settings."""
+        kind = "sql" if self.converted and not self.workbook else "files"
+        return f"[input.{kind}.{toml(self.pattern or self.name)}]"
 
     @property
     def section(self) -> str:
         """Where its settings go."""
-        own = f'sql."{self.name[4:]}"' if self.name.startswith("sql/") else f'files."{self.name}"'
-        return f"[input.{own}] in restock.toml"
+        return f"{self.heading} in restock.toml"
+
+    def unsettled(self, problem: str, choices: Mapping[str, str]) -> InputError:
+        """An error with the lines of restock.toml that would settle it, each with when it is the right one."""
+        where = "this section of restock.toml" if self.pattern else "restock.toml, with their heading"
+        lines = "".join(f"\n{line}  # {meaning}" for line, meaning in choices.items())
+        return InputError(
+            f"{self.name}: {problem} Add only the lines that are true to {where}:\n\n{self.heading}{lines}"
+        )
+
+    def as_attribute(self, header: str) -> dict[str, str]:
+        """The choice that passes a column over."""
+        listed = ", ".join(map(toml, [*self.settings.attributes, header]))
+        replaces = ", in place of the present list" * bool(self.settings.attributes)
+        return {f"attributes = [{listed}]": f"if {header!r} has no bearing on the plan{replaces}"}
+
+
+def toml(text: str) -> str:
+    """A text as a TOML string."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 class Finder:
     def __init__(self, settings: InputSettings, scratch: Path) -> None:
         self.settings = settings
         self.scratch = scratch
-        self.ignored: list[str] = []
+        self.passed_over: list[tuple[str, str]] = []
+        """Files that are not read, each with the reason."""
         self._seen: list[str] = []
         self._paths = (scratch / str(number) for number in count())
         self._unpacked = 0
@@ -69,13 +111,23 @@ class Finder:
                 )
         for name, query in self.settings.sql.items():
             path = self._write(fetch(name, query))
-            sources.append(Source(f"sql/{name}", path, self.settings.under(query), converted=True))
+            sources.append(Source(f"sql/{name}", path, self.settings.under(query), name, converted=True))
         return sources
 
-    def at(self, path: Path) -> list[Source]:
-        """The sources in one file, named as a run would name them."""
+    def at(self, path: Path) -> tuple[list[Source], list[Source]]:
+        """The sources in one file, named as a run would name them, and those in the rest of its inputs/ folder."""
         inputs = next((each for each in path.absolute().parents if each.name == "inputs"), None)
-        return list(self._walk(path.absolute().relative_to(inputs).as_posix() if inputs else path.name, path))
+        if not inputs:
+            return list(self._walk(path.name, path)), []
+        own = list(self._walk(path.absolute().relative_to(inputs).as_posix(), path))
+        passed_over = list(self.passed_over)
+        beside: list[Source] = []
+        for other in sorted(inputs.rglob("*")):
+            if other.is_file() and not other.is_relative_to(path.absolute()):
+                with suppress(InputError):  # the run will report it
+                    beside += self._walk(other.relative_to(inputs).as_posix(), other)
+        self.passed_over = passed_over
+        return own, beside
 
     def _walk(self, name: str, path: Path) -> Iterator[Source]:
         try:
@@ -92,9 +144,12 @@ class Finder:
         within("inputs", "files", len(self._seen), "Join small files together.")
         if NOT_DATA.search(name):
             return False
+        if _DOCUMENT.search(name):
+            self.passed_over.append((name, "Not read: it is a document or picture."))
+            return False
         # Other sections may name what an archive or workbook holds.
         if self.settings.of(name).table == "ignore" and not self._named_within(name):
-            self.ignored.append(name)
+            self.passed_over.append((name, "Not read, as the settings say."))
             return False
         return True
 
@@ -116,10 +171,13 @@ class Finder:
             yield from self._open(name, unpacked, kind.with_suffix(""), depth + 1)
         elif kind.suffix == ".zip":
             yield from self._members(name, path, depth + 1)
+        elif kind.suffix in (".parquet", ".pq"):
+            yield self._source(name, path, parquet=True)
+        # SAP gives its text lists the ending .xls.
+        elif kind.suffix in _TEXT or (kind.suffix == ".xls" and not workbooks.is_workbook(name, path)):
+            yield self._source(name, path)
         elif kind.suffix in _WORKBOOKS:
             yield from self._worksheets(name, path)
-        elif kind.suffix in (".parquet", ".pq", *_TEXT):
-            yield Source(name, path, self.settings.of(name), parquet=kind.suffix not in _TEXT)
         else:
             raise InputError(
                 f"{name} is not a kind of file that restock reads. Save it as CSV, XLSX or Parquet, "
@@ -152,8 +210,11 @@ class Finder:
         for title, rows in filled.items():
             inner = f"{name}/{title}" if len(filled) > 1 else name
             if inner == name or self._wanted(inner):
-                path = self._write(rows)
-                yield Source(inner, path, self.settings.of(inner), converted=True, workbook=name)
+                yield self._source(inner, self._write(rows), workbook=name)
+
+    def _source(self, name: str, path: Path, parquet: bool = False, workbook: str | None = None) -> Source:
+        settings, pattern = self.settings.of(name), self.settings.pattern_of(name)
+        return Source(name, path, settings, pattern, parquet, converted=bool(workbook), workbook=workbook)
 
     def _write(self, rows: Iterable[Iterable[object]]) -> Path:
         path = next(self._paths)
@@ -170,7 +231,9 @@ def _text(cell: object) -> str:
         text = str(cell).removesuffix(".0")
         return text + EXACT * ("." in text)
     if isinstance(cell, date):
-        return cell.isoformat()[:10]
+        return cell.isoformat(" ")[:19] if isinstance(cell, datetime) else cell.isoformat()
+    if isinstance(cell, workbooks.Merged):
+        return _text(cell.number) + MERGED
     if isinstance(cell, CellError):
         return cell.value
     return "" if cell is None else _text(str(cell))

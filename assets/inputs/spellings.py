@@ -10,17 +10,28 @@ import pyarrow as pa
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.dates import Dated, fitting_orders, parse_date
-from restock.assets.inputs.names import plain
-from restock.assets.inputs.numbers import EXACT, decimal_marks, is_ambiguous, parse_flag, parse_number
+from restock.assets.inputs.glossary import resembles
+from restock.assets.inputs.headers import is_vague
+from restock.assets.inputs.measures import days_in
+from restock.assets.inputs.numbers import (
+    EXACT,
+    MERGED,
+    decimal_marks,
+    is_ambiguous,
+    is_money,
+    parse_flag,
+    parse_number,
+)
 from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.settings import DateOrder, Mark
+from restock.assets.inputs.sources import toml
 from restock.assets.inputs.sql import TYPES, among, literal, one, values
 
-_SPACES = f" \t\r\n\xa0\u202f\ufeff{EXACT}"
+_SPACES = f" \t\r\n\xa0\u202f\ufeff{EXACT}{MERGED}"
 _DASHES = ("-", "\u2013", "\u2014")
 _BLANK = re.compile(r"|n/?a|nan|nat|null|none|\\n|[-\u2013\u2014]+", re.IGNORECASE)
 _NO_DATE = re.compile(r"[0.\-/]+|(1900|1753|0001)-01-01|9999-12-31|0?1[./]0?1[./]1900|(31.12|12.31).9999")
-_WEEK_ENDS = ("weekending", "weekend", "weekenddate", "weekendingdate")
+_DURATION = re.compile(r"([\d.,]+)\s*([^\W\d].*)")
 
 
 def columns_of(part: Part, type_: str) -> list[str]:
@@ -56,15 +67,17 @@ def read_dates(part: Part) -> None:
     layout = part.layout
     texts = {name: _texts(part, name, _NO_DATE) for name in columns_of(part, "date")}
     if layout.periods:
-        texts["date"] = [layout.sheet.header[index] for index in layout.periods]
+        texts["date"] = list(layout.periods.values())
     for name, own in texts.items():
-        heading = plain(layout.heading(name))
+        heading = layout.heading(name)
         found: Mapping[str, Dated | None]
         if layout.labels:
             found = {text: Dated(day) for text, day in layout.labels.items()}
         else:
             order = part.settings.date_order or _order(part, name, own, list(chain(*texts.values())))
-            found = {text: parse_date(text, order, weeks="week" in heading) for text in own}
+            found = {
+                text: parse_date(text, order, weeks=resembles(heading, "week|kw|yearweek")) for text in own
+            }
         days = {text: dated.day for text, dated in found.items() if dated}
         if name == "date" and layout.periods:
             _date_headings(part, days)
@@ -78,13 +91,13 @@ def _note_spacing(part: Part, found: list[Dated], heading: str) -> None:
     for spacing, labels in Counter(dated.spacing for dated in found if dated.spacing != "day").items():
         if 2 * labels > one(part.db, f"SELECT count(DISTINCT date) FROM {part.store}")[0]:
             part.spacing = spacing
-    if heading in _WEEK_ENDS and part.spacing == "day":
+    if resembles(heading, "week end, weekend") and part.spacing == "day":
         part.redefine(date="date - 6")
         part.spacing = "week"
 
 
 def _date_headings(part: Part, days: Mapping[str, date]) -> None:
-    header = part.layout.sheet.header
+    header = [part.layout.periods.get(index, "") for index in range(len(part.layout.sheet.header))]
     dates = ", ".join(f"DATE '{days[text]}'" if text in days else "NULL::DATE" for text in header)
     part.db.execute(f"UPDATE {part.store} SET date = [{dates}][heading + 1]")
     unread = [f"WHEN {i} THEN {literal(header[i])}" for i in part.layout.periods if header[i] not in days]
@@ -121,9 +134,36 @@ def read_numbers(part: Part) -> None:
     texts = {name: _texts(part, name) for name in columns_of(part, "number")}
     decimal = part.settings.decimal or _decimal(part, texts)
     for name, own in texts.items():
-        _fill(part, name, {text: parse_number(text, decimal) for text in own})
-        if (factor := part.layout.factor(name)) != 1:
-            part.redefine(**{name: f"{name} * {factor}"})
+        measure = part.layout.table.fields[name].measure
+        _fill(part, name, {text: _number(text, measure, decimal) for text in own})
+        if measure == "quantity" or name == "quantity":
+            _refuse_money(part, name, own)
+
+
+def _number(text: str, measure: str | None, decimal: Mark) -> float | None:
+    """A cell's value. `2 weeks` is read as days, and only a share may be in percent."""
+    if measure == "time" and (duration := _DURATION.fullmatch(text.strip(_SPACES))):
+        count, days = parse_number(duration[1], decimal), days_in(duration[2])
+        return None if count is None or days is None else count * days
+    return None if "%" in text and measure in ("quantity", "money", "time") else parse_number(text, decimal)
+
+
+def _refuse_money(part: Part, name: str, texts: list[str]) -> None:
+    """Stops at a quantity with a currency, or with cents under a header such as `Sales`."""
+    layout, source = part.layout, part.layout.sheet.source
+    header = layout.heading(name) or "of each period"
+    if example := next(filter(is_money, texts), None):
+        raise InputError(
+            f"{part.file}: the column {header!r} holds money, such as {example.strip()!r}, and restock plans in "
+            f'units. Export those too, and name them with columns.{name} = "their header" under {source.section}.'
+        )
+    if part.name == "demand" and resembles(header, "sale") and is_vague(layout.table.fields[name], header):
+        cents = f"{name} % 1 <> 0 AND abs({name} * 100 - round({name} * 100)) < 1e-6"
+        if name not in part.settings.columns and 2 * part.count(cents) > part.count(f"{name} <> 0"):
+            raise source.unsettled(
+                f"the column {header!r} has cents, as money does. If it is money, export the units sold.",
+                {f"columns.{name} = {toml(header)}": "only if it holds units, such as kilograms"},
+            )
 
 
 def _decimal(part: Part, texts: dict[str, list[str]]) -> Mark:
@@ -159,6 +199,8 @@ def _texts(part: Part, name: str, also_blank: re.Pattern[str] = _BLANK) -> list[
         part.db.execute(f"UPDATE {part.store} SET {name} = NULL WHERE {column} NOTNULL AND {name} NOTNULL")
     blanks = {text for text in texts for form in (_BLANK, also_blank) if form.fullmatch(text.strip(_SPACES))}
     if name in ("quantity", "on_hand"):
+        # A merged quantity would count again on each of its rows.
+        blanks |= {text for text in texts if MERGED in text and part.name != "bom"}
         # Accounting formats show zero as a dash.
         _fill(part, name, {text: 0.0 for text in blanks if text.strip(_SPACES) in _DASHES})
     if blanks:
@@ -169,8 +211,10 @@ def _texts(part: Part, name: str, also_blank: re.Pattern[str] = _BLANK) -> list[
 def _fill(part: Part, name: str, found: Mapping[str, object]) -> None:
     if read := {text: value for text, value in found.items() if value is not None}:
         part.db.register("spelling", pa.table({"text": list(read), "value": list(read.values())}))
-        value = f"value::{TYPES[part.layout.table.fields[name].type]}"
-        part.db.execute(f"UPDATE {part.store} SET {name} = {value} FROM spelling WHERE {name}_text = text")
+        value = f"spelling.value::{TYPES[part.layout.table.fields[name].type]}"
+        part.db.execute(
+            f"UPDATE {part.store} SET {name} = {value} FROM spelling WHERE {name}_text = spelling.text"
+        )
 
 
 def _first(part: Part, name: str, text: str) -> str:

@@ -24,6 +24,11 @@ def among(expression: str, values: Iterable[str]) -> str:
     return f"{expression} IN ({', '.join(map(literal, values))})" if (values := list(values)) else "false"
 
 
+def extracted(column: str, pattern: str) -> str:
+    """The pattern's group within a text, or else the whole text."""
+    return f"coalesce(nullif(regexp_extract({column}, {literal(pattern)}, 1), ''), {column})"
+
+
 def file_literal(path: Path) -> str:
     """DuckDB takes every path for a pattern."""
     return literal(glob.escape(str(path.absolute())))

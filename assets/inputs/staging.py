@@ -12,11 +12,11 @@ import duckdb
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.dates import FIRST, LAST, TIME
+from restock.assets.inputs.declarations import LARGEST, Column
+from restock.assets.inputs.glossary import terms
 from restock.assets.inputs.layouts import Layout
-from restock.assets.inputs.names import plain
 from restock.assets.inputs.numbers import EXACT
 from restock.assets.inputs.parts import Part
-from restock.assets.inputs.schemas import LARGEST, Column
 from restock.assets.inputs.sheets import Sheet
 from restock.assets.inputs.sql import TYPES, Db, among, literal, one, quoted
 
@@ -43,10 +43,10 @@ def _long(db: Db, layout: Layout, alone: bool) -> Part:
 
 def _wide(db: Db, layout: Layout, alone: bool) -> Part:
     """One row for each cell under a period, with the number of its column as `heading`."""
-    sheet, periods = layout.sheet, layout.periods
+    sheet, periods = layout.sheet, list(layout.periods)
     (rows,) = one(db, f"SELECT count(*) FROM {sheet.relation()}")
     cells = f"[{', '.join(_text(sheet, index) for index in periods)}] AS cells"
-    long = f"""SELECT * EXCLUDE (cells), unnest(cells) AS cell, unnest({list(periods)}::SMALLINT[]) AS heading
+    long = f"""SELECT * EXCLUDE (cells), unnest(cells) AS cell, unnest({periods}::SMALLINT[]) AS heading
         FROM ({_fields(layout, alone, "row_number() OVER () - 1 AS origin", cells)})"""
     if alone and layout.name == "demand" and rows * len(periods) > _DENSE_CELLS:
         # Most cells of a large file of sales are zeros, which a missing row means as well.
@@ -74,12 +74,17 @@ def _fields(layout: Layout, alone: bool, *more: str) -> str:
 
 def _cell(sheet: Sheet, name: str, index: int) -> tuple[str, str]:
     """The cell that holds a column, and its type. A date may be spread over year, month or week, and day."""
-    coarser = {"month": ["year"], "week": ["year"], "day": ["year", "month"]}.get(plain(sheet.header[index]))
-    if name != "date" or not coarser or not set(coarser) <= set(sheet.places):
+    if name != "date":
         return f"c{index}", sheet.type(index)
-    own, others = _text(sheet, index), ", ".join(_text(sheet, sheet.places[each]) for each in coarser)
+    places = {" ".join(sorted(terms(text))).replace("kw", "week"): i for i, text in sheet.labels.items()}
+    own = next((term for term, place in places.items() if place == index), "")
+    coarser = {"quarter": ["year"], "month": ["year"], "week": ["year"], "day": ["year", "month"]}.get(own)
+    if not coarser or not set(coarser) <= set(places):
+        return f"c{index}", sheet.type(index)
+    cell, others = _text(sheet, index), ", ".join(_text(sheet, places[each]) for each in coarser)
+    last = rf"'Q' || regexp_extract({cell}, '\d+')" if own == "quarter" else cell
     return (
-        rf"if(regexp_full_match(trim({own}), '(?i)w?\d\d?|\D+'), concat_ws(' ', {others}, {own}), {own})",
+        rf"if(regexp_full_match(trim({cell}), '\D*\d\d?|\D+'), concat_ws(' ', {others}, {last}), {cell})",
         "VARCHAR",
     )
 

@@ -6,8 +6,8 @@ import polars as pl
 
 from restock.assets.errors import InputError
 from restock.assets.inputs import demand
+from restock.assets.inputs.glossary import plain
 from restock.assets.inputs.limits import within
-from restock.assets.inputs.names import plain
 from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sql import TYPES, Db, literal, millionths, one, parquet, quoted, stacked

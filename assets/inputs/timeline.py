@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 
 from restock.assets.errors import InputError
+from restock.assets.inputs.dates import Spacing
 from restock.assets.inputs.parts import Part, feeding, rows_by_date, union
 from restock.assets.inputs.sql import among, one
 from restock.assets.keys import Calendar
@@ -27,14 +28,14 @@ def _start(period: Period, day: date, later: int = 0) -> date:
     return period.first_day(period.index(day) + later)
 
 
-def spacing_of(days: list[date], named: PeriodName = "day") -> Period:
+def spacing_of(days: list[date], named: Spacing = "day") -> Period:
     """What each date stands for, given what the labels themselves said."""
     weekday, on_it = Counter(day.weekday() for day in sorted(days)).most_common(1)[0]
     # Totals are dated at a period's edge, give or take a weekend or holiday.
     anchored = all(day.day <= 4 or day.day >= 26 for day in days) or len({day.day for day in days}) == 1
     apart = all((later - earlier).days >= 25 for earlier, later in pairwise(sorted(days)))
     monthly = anchored and apart and len({(day.year, day.month) for day in days}) == len(days) > 1
-    if named == "month" or (named == "day" and monthly):
+    if named in ("month", "quarter") or (named == "day" and monthly):
         return Period("month")
     one_a_week = len(set(Period("week", weekday).index(days))) == len(days)
     if named == "week" or (on_it > 1 and on_it >= (0.7 if one_a_week else 0.9) * len(days)):
@@ -42,10 +43,18 @@ def spacing_of(days: list[date], named: PeriodName = "day") -> Period:
     return Period("day")
 
 
+def has_documents(part: Part) -> bool:
+    """Whether its rows are the lines of invoices or stock movements, and so no totals."""
+    return bool(part.layout.format) or "reference" in part.layout.columns
+
+
 def spacing(part: Part, common: Period | None = None) -> Period:
     """A file with few dates, such as one day's sales, has the spacing `common` to all the files."""
-    if part.layout.format or "reference" in part.layout.columns:
+    said = part.settings.spacing
+    if said == "day" or (not said and has_documents(part)):
         return Period("day")
+    if said == "week" or said == "month":
+        return spacing_of(list(part.days), said)
     telling = len(part.days) > 3 or part.spacing != "day"
     return common if common and not telling else spacing_of(list(part.days), part.spacing)
 
@@ -83,8 +92,6 @@ def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> 
             f"{demand[spacings.index(coarsest)].file} holds totals per {coarsest.name}, which cannot be "
             f'planned by {period.name}. Set period = "{coarsest.name}", or export each day\'s sales.'
         )
-    if not wanted and period.name != "day":
-        _refuse_longer_spacing(period, sorted(rows), demand[0].file)
     by_week = not wanted and period.name == "day" and first_whole(Period("week"))
     if by_week and not _perishable(feeding(parts, "items")) and _are_transactions(demand, rows):
         period = Period("week")
@@ -99,8 +106,15 @@ def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> 
 def last_total_from(parts: list[Part], calendar: Calendar) -> date:
     """The first day of the last total in the demand, which for single sales is their last day."""
     last = calendar.plan_date - timedelta(1)
-    spacings = (Period(part.spacing, calendar.period.week_start) for part in feeding(parts, "demand"))
-    return min((_start(each, last) for each in spacings), default=last)
+
+    def start(part: Part) -> date:
+        if part.totals and part.totals[0] <= last < part.totals[-1]:
+            return max(day for day in part.totals if day <= last)
+        return _start(
+            Period("month" if part.spacing == "quarter" else part.spacing, calendar.period.week_start), last
+        )
+
+    return min(map(start, feeding(parts, "demand")), default=last)
 
 
 def _without_demand(deliveries: list[Part], as_of: date | None) -> Calendar:
@@ -111,24 +125,13 @@ def _without_demand(deliveries: list[Part], as_of: date | None) -> Calendar:
     return Calendar(Period("day"), today, today)
 
 
-def _refuse_longer_spacing(period: Period, days: list[date], file: str) -> None:
-    """Quarterly totals would look like two months without demand after each busy one."""
-    steps = {int(later - earlier) for earlier, later in pairwise(period.index(days))}
-    if len(days) > 5 and len(steps) == 1 and (step := steps.pop()) > 1:
-        raise InputError(
-            f"{file} has a date every {step} {period.name}s. If its rows are totals for that long, export days, "
-            f'weeks or months. If nothing was sold in between, set period = "{period.name}".'
-        )
-
-
 def _perishable(items: list[Part]) -> bool:
     return any(part.count(f"shelf_life_days <= {SHORT_SHELF_LIFE_DAYS}") for part in items)
 
 
 def _are_transactions(demand: list[Part], rows: Counter[date]) -> bool:
     """Whether daily rows are single sales, and not each day's total."""
-    documents = any(part.layout.format or "reference" in part.layout.columns for part in demand)
-    if documents or 2 * len(rows) < (max(rows) - min(rows)).days:
+    if any(map(has_documents, demand)) or 2 * len(rows) < (max(rows) - min(rows)).days:
         return True
     if not (long := [part for part in demand if not part.layout.periods]):
         return False

@@ -1,28 +1,23 @@
 """Applies a table's declaration to typed rows, and the few rules that belong to one table."""
 
 from restock.assets.errors import InputError
-from restock.assets.inputs.names import TOTAL, header_key, some
+from restock.assets.inputs import recipes, spans, usable_stock
+from restock.assets.inputs.glossary import resembles
+from restock.assets.inputs.headers import is_vague
+from restock.assets.inputs.names import TOTAL
 from restock.assets.inputs.parts import SERIES, Part
-from restock.assets.inputs.schemas import TABLES
-from restock.assets.inputs.sql import one, same, values
-
-_NOT_ORDERED = "cancell?ed|void(ed)?|draft|quote|quotation"
-_RETURN = "return|refund|credit (note|memo)"
-_NOT_SALE = "purchase|transfer|adjust|scrap|forecast|budget"
-_FINISHED = "closed|completed?|received|fully received|delivered|done"
+from restock.assets.inputs.sources import toml
+from restock.assets.inputs.sql import one, same
 
 
 def validate(part: Part) -> None:
-    if "status" in part.layout.columns:
-        part.ignore(f"regexp_full_match(status, '{_NOT_ORDERED}', 'i')", "cancelled, or not yet an order")
-        if part.name != "demand":
-            part.ignore(f"regexp_full_match(status, '{_FINISHED}', 'i')", "no longer open")
     _RULES.get(part.name, _declared)(part)
+    spans.check(part)
 
 
 def _declared(part: Part, but: str = "") -> None:
-    table = TABLES[part.name]
-    for column in table.columns:
+    table = part.layout.table
+    for column in table.fields.values():
         name = column.name
         if name == but or not (name in part.layout.given or column.required):
             continue
@@ -40,7 +35,12 @@ def _declared(part: Part, but: str = "") -> None:
 
 
 def _demand(part: Part) -> None:
-    _tell_sales(part)
+    if "reversed" in part.meanings:
+        part.ignore("status = 'reversed' AND quantity > 0", "sold and returned")
+    if "return" in part.meanings:
+        part.redefine(quantity="if(status = 'return', -abs(quantity), quantity)")
+    if "returned" in part.layout.columns:
+        part.redefine(quantity="if(returned <> 0, coalesce(quantity, 0) - abs(returned), quantity)")
     # A quantity may be unknown, or a return.
     _declared(part, but="quantity")
     if "location" in part.layout.columns and 0 < (nowhere := part.count("location IS NULL")) < part.used:
@@ -55,27 +55,6 @@ def _demand(part: Part) -> None:
         undone = f"{same(SERIES, 'free', 'this')} AND free.price = 0 AND free.quantity = -this.quantity"
         correction = f"{unpriced} AND NOT EXISTS (FROM {part.rows} free WHERE {undone})"
         part.ignore(correction, "negative at no price: a stock correction")
-
-
-def _tell_sales(part: Part) -> None:
-    """Turns lines marked as returns negative, and refuses a file that seems to hold more than sales."""
-    chosen = {header_key(header) for header in (*part.settings.only, *part.settings.skip)}
-    for name in sorted({"movement", "type"} & set(part.layout.columns)):
-        header = part.layout.heading(name)
-        returned = f"regexp_matches({name}, '{_RETURN}', 'i')"
-        part.redefine(quantity=f"if({returned}, -abs(quantity), quantity)")
-        other = f"regexp_matches({name}, '{_NOT_SALE}', 'i')"
-        # A movement type is taken for a sale only if it says so.
-        if name == "movement":
-            other += f" OR NOT ({returned} OR regexp_matches({name}, 'sale|invoice|order', 'i'))"
-        if header_key(header) not in chosen and part.count(other):
-            found = values(
-                part.db, f"SELECT DISTINCT {name} FROM {part.rows} WHERE {name} NOTNULL ORDER BY 1"
-            )
-            raise InputError(
-                f"{part.file}: the column {header!r} ({some(found)}) suggests that not every row is a sale. "
-                f'Name those that are, as in only."{header}" = ["{found[0]}"] under {part.section}.'
-            )
 
 
 def _refuse_pivot_blanks(part: Part) -> None:
@@ -101,6 +80,7 @@ def _stockouts(part: Part) -> None:
 
 
 def _stock(part: Part) -> None:
+    usable_stock.less_unusable(part)
     # The item is left without a count, so its order is held.
     part.ignore("on_hand IS NULL AND item NOTNULL", "on_hand is blank")
     _declared(part)
@@ -108,13 +88,37 @@ def _stock(part: Part) -> None:
         faulty = f"EXISTS (FROM {part.rejects} bad WHERE {same(SERIES, 'bad', 'this')})"
         part.reject(faulty, "another row of this item's stock is faulty")
     if "as_of" in part.layout.columns:
-        later = f"{same((*SERIES, 'expiry_date'), 'later', 'this')} AND later.as_of > this.as_of"
+        later = f"{same((*SERIES, 'expiry_date', 'status'), 'later', 'this')} AND later.as_of > this.as_of"
         part.ignore(f"EXISTS (FROM {part.rows} later WHERE {later})", "counted again later")
 
 
 def _orders(part: Part) -> None:
-    left = "if(received > 0 AND quantity >= 0, greatest(quantity - received, 0), quantity)"
-    part.redefine(quantity=f"coalesce(outstanding, {left})")
+    """Leaves each order with what is still to come."""
+    layout, uncounted = part.layout, "received IS NULL AND outstanding IS NULL"
+    if "received_date" in layout.columns:
+        header = layout.heading("received_date")
+        doubtful = is_vague(layout.table.fields["received_date"], header) and "due_date" not in layout.columns
+        if doubtful and "received_date" not in part.settings.columns and part.count("received_date NOTNULL"):
+            raise part.source.unsettled(
+                f"the column {header!r} may say when an order is due, or when it came.",
+                {
+                    f"columns.due_date = {toml(header)}": "if it is when the order is due",
+                    f"columns.received_date = {toml(header)}": "if it is filled in once the order has come",
+                },
+            )
+        part.ignore(f"received_date NOTNULL AND status IS NULL AND {uncounted}", "delivered")
+    header = layout.heading("quantity")
+    begun = f"(status = 'partial' OR received_date NOTNULL) AND {uncounted}"
+    if resembles(header, "order") and (items := part.distinct("item", begun)):
+        raise part.source.unsettled(
+            f"some of the order for item {items[0]} has been delivered, and no column says how much. Export the "
+            "quantity received too.",
+            {f"columns.outstanding = {toml(header)}": "only if it holds what is still to come"},
+        )
+    done = "greatest(received, 0) + greatest(cancelled_quantity, 0)"
+    part.redefine(
+        quantity=f"coalesce(outstanding, if(quantity >= 0, greatest(quantity - ({done}), 0), quantity))"
+    )
     part.ignore("quantity = 0" + " OR quantity IS NULL" * part.aside, "nothing on order")
     _declared(part)
 
@@ -128,6 +132,16 @@ def _bom(part: Part) -> None:
     part.ignore("parent IS NULL AND component NOTNULL", "an end item, with no parent")
     part.ignore(f"component IS NULL AND regexp_full_match(parent, '{TOTAL}:?', 'i')", "total row")
     _declared(part)
+    recipes.per_good_unit(part)
+
+
+def _odoo_rules(part: Part) -> None:
+    _declared(part)
+    if part.count(r"regexp_full_match(rule_id, '\d+')"):
+        raise InputError(
+            f"{part.file}: the column {part.layout.heading('rule_id')!r} holds database IDs, by which Odoo would "
+            'not find its rules. Export them again with "I want to update data" ticked.'
+        )
 
 
 def _network(part: Part) -> None:
@@ -148,6 +162,7 @@ _RULES = {
     "customer_orders": _orders,
     "deliveries": _deliveries,
     "bom": _bom,
+    "odoo_rules": _odoo_rules,
     "network": _network,
     "prices": _prices,
 }

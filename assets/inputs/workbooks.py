@@ -2,50 +2,120 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
+from xml.etree import ElementTree
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from restock.assets.errors import InputError
 from restock.assets.inputs.limits import within
+from restock.assets.inputs.numbers import UNCALCULATED
+
+Cell = tuple[int, int]
+"""Row and column, from 0."""
+
+_CHUNK = 1 << 24
+_FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"([^>]*)>\s*<f\b(?:[^>]*/>|[^<]*</f>)\s*(?:<v>([^<]*)</v>)?')
+
+
+class Merged(NamedTuple):
+    """A number in a merged cell, below its first row. A lead time holds for each row, and a quantity does not."""
+
+    number: float
+
+
+def is_workbook(name: str, path: Path) -> bool:
+    """Whether a file has the first bytes of an XLS or XLSX workbook."""
+    with path.open("rb") as file:
+        start = file.read(512)
+    if re.match(rb"(\xef\xbb\xbf)?\s*(<(\?xml|!doctype|html|table)|MIME-Version)", start, re.IGNORECASE):
+        raise InputError(f"{name} is a web page or XML. Open it in Excel, and save it as XLSX.")
+    return start.startswith((b"\xd0\xcf\x11\xe0", b"PK\x03\x04"))
 
 
 def filled_sheets(name: str, path: Path) -> dict[str, Iterator[list[object]]]:
     """The rows of each visible sheet that has any, from row 1."""
+    uncalculated = {}
     if zipfile.is_zipfile(path):
-        _check_extent(name, path)
+        with zipfile.ZipFile(path) as archive:
+            _check_extent(name, archive)
+            uncalculated = {title: _uncalculated(archive, member) for title, member in _members(archive)}
     with CalamineWorkbook.from_path(path) as book:
         titles = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         sheets = [book.get_sheet_by_name(title, load_merged_cells=True) for title in titles]
-    return {sheet.name: _rows(sheet) for sheet in sheets if sheet.height}
+    return {sheet.name: _rows(sheet, uncalculated.get(sheet.name, [])) for sheet in sheets if sheet.height}
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[list[object]]:
-    """A label merged over several rows belongs to each. A number does not, or it would count twice."""
+def _rows(sheet: CalamineSheet, uncalculated: list[Cell]) -> Iterator[list[object]]:
+    """The cells, with each merged one repeated down its rows."""
     left = sheet.start[1] if sheet.start else 0
-    merged: dict[int, list[int]] = {}
+    merged, formulas = defaultdict(list), defaultdict(list)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges:
         for number in range(top + 1, bottom + 1):
-            merged.setdefault(number, []).append(column - left)
+            merged[number].append(column - left)
+    for number, column in uncalculated:
+        formulas[number].append(column - left)
     above: list[object] = []
     rows = cast("Iterator[list[object]]", sheet.iter_rows(preserve_errors=True))
     for number, row in enumerate(rows):
+        for column in formulas.get(number, ()):
+            if 0 <= column < len(row):
+                row[column] = UNCALCULATED
         for column in merged.get(number, ()):
-            if 0 <= column < len(above) and not isinstance(above[column], int | float):
-                row[column] = above[column]
+            if 0 <= column < len(above):
+                cell = above[column]
+                row[column] = (
+                    Merged(cell) if type(cell) in (int, float) and isinstance(cell, int | float) else cell
+                )
         yield (above := row)
 
 
-def _check_extent(name: str, path: Path) -> None:
+def _members(book: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    """The title of each worksheet, and the file in the archive that holds it."""
+    names = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
+    if set(names) <= set(book.namelist()):
+        workbook, links = (ElementTree.fromstring(book.read(name)) for name in names)
+        targets = {link.get("Id"): link.get("Target", "") for link in links}
+        for sheet in workbook.iterfind(".//{*}sheet"):
+            link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
+            member = "xl/" + targets.get(link, "").removeprefix("/xl/")
+            if member in book.namelist():
+                yield sheet.get("name", ""), member
+
+
+def _uncalculated(book: zipfile.ZipFile, member: str) -> list[Cell]:
+    """The formulas that have no value, as when a program wrote them and no spreadsheet has saved them since."""
+    formulas, rest = [], b""
+    with book.open(member) as xml:
+        while chunk := xml.read(_CHUNK):
+            whole, _, rest = (rest + chunk).rpartition(b"</row>")
+            if b"</f>" in whole or b"<f " in whole:
+                formulas += _FORMULA.findall(whole)
+    # Some programs give every formula the value 0, and ask Excel to calculate on opening.
+    stand_ins = b'fullCalcOnLoad="1"' in book.read("xl/workbook.xml") and all(
+        value in (b"", b"0") for *_, value in formulas
+    )
+    return [
+        (int(row) - 1, _column_number(letters) - 1)
+        for letters, row, attributes, value in formulas
+        if (stand_ins or not value) and b't="str"' not in attributes
+    ]
+
+
+def _column_number(letters: bytes) -> int:
+    return int(sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters))))
+
+
+def _check_extent(name: str, book: zipfile.ZipFile) -> None:
     """A sheet is held as a full rectangle, so one stray cell far out could exhaust the memory."""
-    with zipfile.ZipFile(path) as book:
-        unpacked = sum(member.file_size for member in book.infolist())
-        within(name, "bytes of worksheets", unpacked, "Save it as CSV.")
-        for member in book.namelist():
-            with book.open(member) as xml:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', xml.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(corner[1])))
-                remedy = "Delete the rows and columns beyond the table, or save it as CSV."
-                within(name, "cells in a worksheet", width * int(corner[2]), remedy)
+    unpacked = sum(member.file_size for member in book.infolist())
+    within(name, "bytes of worksheets", unpacked, "Save it as CSV.")
+    for member in book.namelist():
+        with book.open(member) as xml:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', xml.read(4096))
+        if corner:
+            remedy = "Delete the rows and columns beyond the table, or save it as CSV."
+            within(name, "cells in a worksheet", _column_number(corner[1]) * int(corner[2]), remedy)

@@ -112,7 +112,7 @@ def test_sap_workbook_without_signs(project):
 
 def test_mixed_units_are_never_guessed(project):
     project.workbook("EXPORT.XLSX", Sheet1=sap((1, 601, -5, "UN"), (2, 601, -3, "UN"), (3, 601, -2, "CJ")))
-    assert "42 (cj, un)" in project.refusal()
+    assert "'CJ' for item 42" in project.refusal()
     assert daily(project, "units = { UN = 1, CJ = 12 }") == {"01-01": 5, "01-02": 3, "01-03": 24}
 
 

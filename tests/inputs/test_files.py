@@ -28,11 +28,11 @@ EXPECTED = {"2024-01-13": 1, "2024-01-14": 2}
         ("demand.csv", "date;item;qty\n2024-01-01;A;1.234\n", 'decimal = "." or ","'),
         ("demand.csv", "date,item,qty\n2024-01-01,4.00638E+12,1\n", "rounded by a spreadsheet"),
         ("demand.csv", "date,item,qty,Transaction Type\n2024-01-01,A,1,P\n", "not every row is a sale"),
-        ("demand.csv", "date,item,qty\n2024-01-01,Café,1\n".encode("cp1252"), 'encoding = "cp1252"'),
+        ("demand.csv", "date,item,qty\n2024-01-01,Ťava,1\n".encode("cp1250"), 'encoding = "cp1250"'),
         ("demand.parquet", "PAR1", "not a whole Parquet file"),
         ("demand.xlsx", "text", "cannot be opened"),
         ("demand.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cannot be opened"),
-        ("demand.pdf", "%PDF", "not a kind of file"),
+        ("demand.json", "{}", "not a kind of file"),
         ("demand_forecast.csv", CLEAN, "cannot tell what this file holds"),
     ],
 )

@@ -207,11 +207,9 @@ def test_daily_snapshots_of_stock_are_not_added_up(project):
     assert project.rows("stock", "on_hand", "as_of") == [(4, "2024-03-02")]
 
 
-def test_months_dated_on_working_days_are_months_and_quarters_are_not(project):
+def test_months_dated_on_working_days_are_months(project):
     project.write("demand.csv", lines(("2024-05-31", 1), ("2024-06-28", 1), ("2024-07-31", 1))).load()
     assert project.timeline == ("month", "2024-05-01", "2024-08-01")
-    quarters = [(f"{year}-{month:02}", 9) for year in (2023, 2024) for month in (1, 4, 7, 10)]
-    assert "every 3 months" in project.write("demand.csv", lines(*quarters)).refusal()
 
 
 def test_a_sale_is_cancelled_only_once(project):
