@@ -135,6 +135,8 @@ def outputs(
     lineage: pl.DataFrame,
     given: Mapping[str, Any],
     item_terms: pl.DataFrame,
+    odoo_rules: pl.DataFrame,
+    odoo_version: int | None,
     report: str,
     plan_notes: list[str],
     trial: bool,
@@ -148,7 +150,9 @@ def outputs(
         sheet = orders.with_columns(note=pl.lit(" ".join(plan_notes) or None, pl.String))
         exports.write_csv(sheet, stage / "orders.csv")
         exports.write_workbook(orders, plan_notes, timeline["plan_date"].item(), stage / "orders.xlsx")
-        exports.write_csv(exports.odoo_rules(reorder_levels, item_terms), stage / "odoo_reordering_rules.csv")
+        exports.write_odoo_rules(
+            reorder_levels, item_terms, odoo_rules, odoo_version, stage / "odoo_reordering_rules.csv"
+        )
         (stage / "report.html").write_text(report, "utf-8")
         if not (trial or as_of):
             earlier.record(project, stage, given)

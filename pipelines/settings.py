@@ -106,6 +106,9 @@ class Settings(Section):
     order_value_factor: float = Field(
         3, ge=1, description="A plan worth over this many times the largest recent one waits for --accept."
     )
+    odoo_version: int | None = Field(
+        None, ge=14, description="The Odoo that the reordering rules are written for.", examples=[18]
+    )
     today: date | None = Field(
         None,
         description="Pins today's date, for a study of old data. RESTOCK_TODAY also sets it. Default: the real date.",

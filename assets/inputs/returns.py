@@ -67,7 +67,7 @@ def carry_back(part: Part) -> str:
         FROM kept"""
     )
     (excess,) = one(db, "SELECT coalesce(sum(net) - sum(booked), 0) / 1e6 FROM carried")
-    if excess > one(db, "SELECT sum(greatest(net, 0)) / 1e6 FROM netted")[0]:
+    if excess > one(db, "SELECT sum(greatest(booked, 0)) / 1e6 FROM netted")[0]:
         raise InputError(
             f"{part.file}: most of the quantity would count as returns. Export sales as positive numbers, "
             "or a ledger with its minus signs."

@@ -74,7 +74,10 @@ _GOING = (
     "awaiting receipt, to receive, to receive and bill, to deliver, to deliver and bill, not shipped, unfulfilled, "
     "pending fulfillment, awaiting shipment, allocated, picked, picking, packed, not invoiced, unpaid"
 )
-_IN_PART = "partial, partial received, part received, partial delivery, partial receipt, pending billing partial received"
+_IN_PART = (
+    "partial, partial received, part received, partial delivery, partial receipt, "
+    "pending billing partial received"
+)
 
 ITEMS = Vocabulary(
     {"discontinued": "it is not to be bought again", "active": "it is still bought"},
@@ -145,7 +148,8 @@ def _orders(ended: str, going: str) -> Vocabulary:
             "open": f"{_GOING}, {going}",
         },
         if_yes={
-            "closed": f"{_VOID}, closed, closed date, closed short, complete, received, delivery complete, deletion, {ended}"
+            "closed": f"{_VOID}, closed, closed date, closed short, complete, received, "
+            f"delivery complete, deletion, {ended}"
         },
         if_no={"closed": "open, active"},
         neutral="standard, normal, regular, item, goods, stock",

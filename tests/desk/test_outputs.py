@@ -146,7 +146,7 @@ def test_the_odoo_import_holds_the_levels(firm):
     rules = pl.read_csv(firm.root / "outputs" / "odoo_reordering_rules.csv")
     line = firm.line("bolt 3")
     assert rules["id"].is_unique().all()
-    assert rules.filter(product_id="bolt 3").row(0)[2:] == (
+    assert rules.filter(product_id="bolt 3").row(0)[2:5] == (
         line["reorder_point"],
         line["order_up_to"],
         "manual",
