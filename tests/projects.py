@@ -38,7 +38,9 @@ def write(project, settings=QUICK, old=False, **tables):
         path = project / "inputs" / f"{name}.csv"
         path.unlink() if table is None else pl.DataFrame(table).write_csv(path)
     if not old and (demand := project / "inputs" / "demand.csv").exists():
-        before, last = pl.read_csv(demand, try_parse_dates=True, glob=False)["date"].unique().sort()[-2:]
+        before, last = (
+            pl.read_csv(demand, infer_schema=False, glob=False)["date"].str.to_date().unique().sort()[-2:]
+        )
         today = (
             last + (last - before) if last - before <= timedelta(7) else (last + timedelta(31)).replace(day=1)
         )

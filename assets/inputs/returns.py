@@ -88,7 +88,8 @@ def restatements(db: Db) -> pl.DataFrame:
         return pl.DataFrame(
             schema=dict.fromkeys(SERIES, pl.String) | {"date": pl.Date, "as_booked": pl.Float64}
         )
-    return db.sql(
+    changed: pl.DataFrame = db.sql(
         """SELECT item, location, date, greatest(as_booked, 0) / 1e6 AS as_booked FROM restated
         WHERE net <> greatest(restated.as_booked, 0) ORDER BY ALL"""
     ).pl()
+    return changed

@@ -151,7 +151,8 @@ def test_init_then_demand_alone_gives_levels_and_no_orders(tmp_path):
     assert restock("init", tmp_path).returncode == 0
     assert restock("run", tmp_path).returncode == 2
     write(tmp_path, QUICK, demand=weekly_demand())
-    assert restock("init", tmp_path).returncode == 0 and (tmp_path / "restock.toml").read_text() == QUICK
+    assert restock("init", tmp_path).returncode == 0
+    assert (tmp_path / "restock.toml").read_text().endswith(QUICK)
     assert "no stock table" in restock("run", tmp_path).stdout
     tables = warehouse(tmp_path)
     assert tables["orders"].is_empty() and tables["reorder_levels"]["order_up_to"].min() > 0

@@ -78,9 +78,9 @@ def test_as_of_gives_that_days_orders_and_touches_nothing_of_todays(project, tmp
     assert then.height
     assert_frame_equal(again["orders"], then)
     assert again["demand"]["date"].max() < date(2025, 7, 21)
-    # Format 1 has no stock, but its reviews count.
-    assert build(project, as_of=date(2025, 7, 21)).load("earlier_plans")["last_review"].max() == date(
-        2025, 7, 14
+    # Format 1 has no stock to show that its orders were placed, but they may be on their way.
+    assert build(project, as_of=date(2025, 7, 21)).load("earlier_plans")["last_due"].max() == date(
+        2025, 7, 28
     )
     assert build(project, as_of=date(2025, 7, 14)).load("orders").is_empty()
     assert {k: v for k, v in contents(project / "outputs").items() if not k.startswith("as-of")} == before
