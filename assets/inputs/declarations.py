@@ -1,6 +1,7 @@
 """How a column and a table are declared. `schemas` holds the declarations."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from restock.assets.inputs.vocabularies import Vocabulary
@@ -9,7 +10,7 @@ LARGEST = 1e12
 """No number may exceed this, so that sums in millionths are exact. A larger one is usually a barcode."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     name: str
     type: Literal["text", "number", "date", "flag"]
@@ -74,6 +75,6 @@ class Table:
     strict: bool = False
     """A bad row stops the run instead of being rejected."""
 
-    @property
+    @cached_property
     def fields(self) -> dict[str, Column]:
         return {column.name: column for column in (*self.columns, *self.hints)}

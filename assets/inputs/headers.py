@@ -1,9 +1,12 @@
 """Which header stands for which column, and the unit that a header names."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import islice
+from typing import NamedTuple
 
 from restock.assets.inputs import measures
 from restock.assets.inputs.declarations import Column, Table
@@ -27,13 +30,20 @@ def _names(listed: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in listed.split(",") if name.strip())
 
 
-@lru_cache(maxsize=1000)
-def _terms_of(column: Column) -> frozenset[Terms]:
-    return frozenset(map(terms, _names(f"{column.name}, {column.synonyms}, {column.vague}")))
+@cache
+def _synonyms(column: Column) -> tuple[list[Terms], list[Terms]]:
+    """The terms of a column's headers, its own name last, and those of its vague ones."""
+    return list(map(terms, _names(f"{column.synonyms}, {column.name}"))), list(
+        map(terms, _names(column.vague))
+    )
+
+
+def _stands_for(column: Column, found: Terms) -> bool:
+    return any(found in names for names in _synonyms(column))
 
 
 def is_vague(column: Column, header: str) -> bool:
-    return terms(header) in map(terms, _names(column.vague))
+    return terms(header) in _synonyms(column)[1]
 
 
 def split_unit(column: Column, header: str) -> tuple[Terms, str | None]:
@@ -46,7 +56,7 @@ def split_unit(column: Column, header: str) -> tuple[Terms, str | None]:
         return found - {"percent"}, "percent" if "percent" in found else None
     if column.measure == "money":
         found -= {"currency"}
-    if column.measure not in ("quantity", "money") or found in _terms_of(column):
+    if column.measure not in ("quantity", "money") or _stands_for(column, found):
         return found, None
     if column.measure == "quantity" and (match := _BRACKETED.fullmatch(header)):
         if terms(match[2]) in ({"units"}, {"unit"}):
@@ -61,47 +71,67 @@ def split_unit(column: Column, header: str) -> tuple[Terms, str | None]:
     return found, None
 
 
-def _fitting(sheet: Sheet, column: Column, claimed: frozenset[str]) -> Iterator[int]:
-    """The positions of the headers that stand for a column, the most trusted first.
+class _Rank(NamedTuple):
+    """How well a header fits a column: the lower, the better."""
 
-    A header that is spelt like a declared one, and so is `claimed`, is not taken for anything by its terms.
-    """
-    exact = sheet.places.get
-    open_ = {index: text for index, text in sheet.labels.items() if header_key(text) not in claimed}
-    stems = {index: split_unit(column, text) for index, text in open_.items()}
-
-    def by_terms(name: str) -> Iterator[int]:
-        return (i for i, text in open_.items() if terms(text) == terms(name) and _may_hold(sheet, column, i))
-
-    def with_unit(name: str) -> list[int]:
-        wanted = terms(name) - (measures.TIME_TERMS if column.measure == "time" else set())
-        found = [
-            index
-            for index, (stem, unit) in stems.items()
-            if (unit or column.measure in ("money", "share"))
-            and wanted in (stem, stem | {"quantity"})
-            and _may_hold(sheet, column, index)
-        ]
-        return sorted(found, key=lambda index: stems[index][1] not in (None, measures.STOCK.name))
-
-    names = _names(f"{column.name}, {column.synonyms}")
-    for rank, name in enumerate(names):
-        if (index := exact(header_key(name))) is not None:
-            yield index
-        yield from by_terms(name) if rank else ()
-    yield from by_terms(column.name)
-    for name in names:
-        yield from with_unit(name)
-    for name in _names(column.vague):
-        for index in (i for i, text in sheet.labels.items() if terms(text) == terms(name)):
-            if column.required or _may_hold(sheet, column, index):
-                yield index
-        yield from with_unit(name)
+    tier: int
+    """0 for a synonym, 1 for one with a unit, 2 for a vague header and 3 for a resemblance."""
+    position: int
+    """That of the synonym among the column's."""
+    inexact: bool = True
 
 
-def _may_hold(sheet: Sheet, column: Column, index: int) -> bool:
+@cache
+def _spellings(table: str) -> tuple[dict[str, list[tuple[str, int]]], Terms]:
+    """The columns of a table by the keys of their headers, each with that header's position; and all their terms."""
+    exact, fields = defaultdict(list), TABLES[table].fields.values()
+    for column in fields:
+        for position, name in enumerate(_names(f"{column.name}, {column.synonyms}")):
+            exact[header_key(name)].append((column.name, position))
+    said = [f"{column.resembles} {column.name} {column.synonyms} {column.vague}" for column in fields]
+    if statuses := TABLES[table].statuses:
+        said += [*statuses.if_yes.values(), *statuses.if_no.values()]
+    return dict(exact), measures.IN_HEADERS.union(
+        *(terms(word) for text in said for word in re.split(r"[ ,|]+", text))
+    )
+
+
+@lru_cache(maxsize=100_000)
+def _ranks(table: str, header: str) -> dict[str, _Rank]:
+    """The columns of a table that a header may stand for."""
+    declared, (exact, known) = TABLES[table], _spellings(table)
+    ranks = {
+        name: _Rank(0, position, False) for name, position in reversed(exact.get(header_key(header), []))
+    }
+    # A header that is spelt like a declared one is not taken for another by its terms.
+    claimed = any(not declared.fields[name].values for name in ranks)
+    for column in () if known.isdisjoint(terms(header)) else declared.fields.values():
+        if column.name not in ranks and (rank := _rank_by_terms(declared, column, header, claimed)):
+            ranks[column.name] = rank
+    return ranks
+
+
+def _rank_by_terms(table: Table, column: Column, header: str, claimed: bool) -> _Rank | None:
+    found, (stem, unit) = terms(header), split_unit(column, header)
+    synonyms, vague = _synonyms(column)
+    if not claimed and found in synonyms:
+        return _Rank(0, 1 + synonyms.index(found))
+    if found in vague:
+        return _Rank(2, vague.index(found))
+    dropped = measures.TIME_TERMS if column.measure == "time" else frozenset()
+    for tier, names in ((1, synonyms), (2, vague)) if not claimed and stem != found else ():
+        for position, name in enumerate(names):
+            if name - dropped in (stem, stem | {"quantity"}):
+                return _Rank(tier, position if unit in (None, measures.STOCK.name) else len(names) + position)
+    is_flag = column.name == "status" and table.statuses and table.statuses.flag(header)
+    if is_flag or (column.several and column.type == "text" and resembles(header, column.resembles)):
+        return _Rank(3, 0)
+    return None
+
+
+def _has_numbers(sheet: Sheet, index: int) -> bool:
     """`Sales Unit` has the terms of `Unit Sales`, but no numbers."""
-    return column.type != "number" or not (cells := sheet.sample(index)) or any(map(_NUMBER.match, cells))
+    return not (cells := sheet.sample(index)) or any(map(_NUMBER.match, cells))
 
 
 def _flag_or_number(sheet: Sheet, table: Table, index: int) -> str | None:
@@ -117,61 +147,51 @@ def _flag_or_number(sheet: Sheet, table: Table, index: int) -> str | None:
     return None if doubtful and header not in table.fields else "number"
 
 
-def match(sheet: Sheet, table: Table) -> dict[str, int]:
-    """The position of each column: under the header that the settings give it, or else under one of its own."""
-    settings, fields = sheet.source.settings, table.fields
-    found = _mapped(sheet, fields)
+def match(sheet: Sheet, name: str) -> dict[str, int]:
+    """The position of each column of a table: under the header that the settings give it, or one of its own."""
+    table, settings = TABLES[name], sheet.source.settings
+    found = _mapped(sheet, table.fields)
     taken = {*found.values(), *(sheet.places.get(header_key(header)) for header in settings.attributes)}
-    claimed = _claimed(table)
+    fitting = defaultdict(list)
+    for index, header in sheet.labels.items():
+        for column, rank in _ranks(name, header).items():
+            fitting[column].append((rank, index))
     # A column that is known by its values goes first, and one that takes many headers last.
-    for column in sorted(
-        fields.values(), key=lambda each: (not each.values, each.several, each.name == "status")
-    ):
+    columns = [column for column in table.fields.values() if column.name in fitting] if fitting else []
+    for column in sorted(columns, key=lambda each: (not each.values, each.several, each.name == "status")):
         if settings.columns.get(column.name) == "" or (
             column.name in settings.columns and not column.several
         ):
             continue
-        places = list(_fitting(sheet, column, claimed))
-        if column.several:
-            places += [i for i, text in sheet.labels.items() if _also_fits(table, column, text)]
-        if column.values:
-            places = [i for i in places if all(re.fullmatch(column.values, cell) for cell in sheet.sample(i))]
-        if column.type == "number" and column in table.hints:
-            places = [i for i in places if _flag_or_number(sheet, table, i) == "number"]
-            places = [i for i in places if _may_hold(sheet, column, i)]
-        if column.name == "status":
-            places = [
-                i for i in places if _flag_or_number(sheet, table, i) or not _counts(table, sheet.header[i])
-            ]
-        free = [index for index in dict.fromkeys(places) if index not in taken]
-        for count, index in enumerate(free if column.several else free[:1], 1 + (column.name in found)):
+        free = (
+            i
+            for rank, i in sorted(fitting[column.name])
+            if i not in taken and _holds(sheet, table, column, i, rank)
+        )
+        for count, index in enumerate(
+            free if column.several else islice(free, 1), 1 + (column.name in found)
+        ):
             found[numbered(column.name, count)] = index
             taken.add(index)
     return found
 
 
-def _also_fits(table: Table, column: Column, header: str) -> bool:
-    is_flag = column.name == "status" and table.statuses and table.statuses.flag(header)
-    return bool(is_flag) or (column.type == "text" and resembles(header, column.resembles))
+def _holds(sheet: Sheet, table: Table, column: Column, index: int, rank: _Rank) -> bool:
+    """Whether the cells under a header bear out that it is the column."""
+    if column.values:
+        return all(re.fullmatch(column.values, cell) for cell in sheet.sample(index))
+    if column.name == "status":
+        return bool(_flag_or_number(sheet, table, index)) or not _counts(table, sheet.header[index])
+    if column.type != "number":
+        return True
+    if column in table.hints:
+        return _flag_or_number(sheet, table, index) == "number" and _has_numbers(sheet, index)
+    return not rank.inexact or (column.required and rank.tier == 2) or _has_numbers(sheet, index)
 
 
 def _counts(table: Table, header: str) -> bool:
     """Whether a header stands for a number that steers the reading."""
-    return any(terms(header) in _terms_of(column) for column in table.hints if column.type == "number")
-
-
-@lru_cache(maxsize=100)
-def _claimed_keys(columns: tuple[Column, ...]) -> frozenset[str]:
-    return frozenset(
-        header_key(name)
-        for each in columns
-        if not each.values
-        for name in _names(f"{each.name}, {each.synonyms}")
-    )
-
-
-def _claimed(table: Table) -> frozenset[str]:
-    return _claimed_keys((*table.columns, *table.hints))
+    return any(_stands_for(column, terms(header)) for column in table.hints if column.type == "number")
 
 
 def _mapped(sheet: Sheet, names: Iterable[str]) -> dict[str, int]:
@@ -199,7 +219,7 @@ def _all_columns() -> frozenset[Column]:
 def is_known(header: str) -> bool:
     """Whether a header stands for a column of any table."""
     return any(
-        terms(header) in _terms_of(column) or split_unit(column, header)[0] in _terms_of(column)
+        _stands_for(column, terms(header)) or _stands_for(column, split_unit(column, header)[0])
         for column in _all_columns()
     )
 

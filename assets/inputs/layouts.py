@@ -76,7 +76,7 @@ class Layout:
 
 def recognise(sheets: list[Sheet], name: str | None) -> Layout | None:
     """The row that best heads an ERP export or the named table. It may still lack a column."""
-    exports = [export for sheet in sheets if (export := _as_export(sheet, name))]
+    exports = [export for sheet in sheets if len(sheet.labels) > 1 and (export := _as_export(sheet, name))]
     if name in ("stock", "receipts"):
         exports = [export for export in exports if not export.missing]
     if exports or not name:
@@ -127,7 +127,7 @@ def _as_export(sheet: Sheet, name: str | None) -> Layout | None:
 
 def as_table(sheet: Sheet, name: str) -> Layout:
     table = TABLES[name]
-    columns = headers.match(sheet, table)
+    columns = headers.match(sheet, name)
     if table.wide and "date" not in columns and ("item" in columns or pivots.heads_items(sheet.header)):
         periods = pivots.periods(sheet.header, measured=name == "demand")
         # A status beside a row of periods is the item's.
@@ -136,11 +136,13 @@ def as_table(sheet: Sheet, name: str) -> Layout:
         }
         if len(periods) > ("item" not in columns):
             return Layout(name, sheet, {"item": 0} | beside, periods)
+    if not (table.keeps_others and columns):
+        return Layout(name, sheet, columns)
     used = {
         index for column, index in columns.items() if not table.fields[column.partition("__")[0]].attribute
     }
     others, taken = {}, {"", *(plain(column.name) for column in table.columns)}
-    for index, header in enumerate(sheet.header) if table.keeps_others and columns else ():
+    for index, header in enumerate(sheet.header):
         if index not in used and plain(header) not in taken and not is_personal(header):
             others[header] = index
             taken.add(plain(header))

@@ -53,8 +53,8 @@ class Sheet:
 
     @cached_property
     def labels(self) -> dict[int, str]:
-        """The headers that have a word in them, by position."""
-        return {index: text for index, text in enumerate(self.header) if re.search(r"[^\W\d_]{2}", text)}
+        """The headers that have a letter in them, by position."""
+        return {index: text for index, text in enumerate(self.header) if re.search(r"[^\W\d_]", text)}
 
     def position(self, header: str) -> int:
         """Where a header that the settings name is."""
@@ -176,7 +176,8 @@ def candidates(db: Db, source: Source) -> list[Sheet]:
             Sheet(source, header, last, separator)
             for separator in ("," if source.converted else SEPARATORS)
             for _, last, cells in islice(_records(source, separator), HEAD)
-            if any(header := tuple(" ".join(cell.strip(f"\ufeff{MERGED}").split()) for cell in cells))
+            if (len(cells) > 1 or separator == ",")
+            and any(header := tuple(" ".join(cell.strip(f"\ufeff{MERGED}").split()) for cell in cells))
         ]
     if not sheets:
         raise InputError(f"{source.name} has no header and no rows. Export it again, or remove it.")

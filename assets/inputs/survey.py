@@ -1,7 +1,7 @@
 """Decides what each source is, and reads it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -95,9 +95,9 @@ def _identify(heads: list[Head], held: set[str], wanted: list[Source]) -> tuple[
     return layouts, notes
 
 
-def _fitting(head: Head, names: Iterable[str]) -> list[Layout]:
+def _fitting(head: Head, names: Iterable[str]) -> Iterator[Layout]:
     """The tables of which a file has all the required columns."""
-    return [layout for name in names if (layout := recognise(head, name)) and not layout.missing]
+    return (layout for name in names if (layout := recognise(head, name)) and not layout.missing)
 
 
 def _guess(head: Head) -> Layout | None:

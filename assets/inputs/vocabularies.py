@@ -5,6 +5,7 @@ matter. One that ends in `*` may have more words.
 """
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from restock.assets.inputs.glossary import Terms, terms
 
@@ -13,6 +14,7 @@ UNKNOWN = "unknown"
 _EMPTY_WORDS = {"fully", "full", "status", "flag", "indicator", "at", "on", "for", "and"}
 
 
+@lru_cache(maxsize=10_000)
 def _key(text: str) -> Terms:
     return frozenset(term for term in terms(text) - _EMPTY_WORDS if not term.isdigit())
 
