@@ -9,6 +9,7 @@ from restock.assets.inputs import measures, pivots
 from restock.assets.inputs.dates import is_date
 from restock.assets.inputs.declarations import Column
 from restock.assets.inputs.glossary import plain, resembles, terms
+from restock.assets.inputs.headers import BRACKETED, split_unit
 from restock.assets.inputs.layouts import Layout
 from restock.assets.inputs.names import header_key, some
 from restock.assets.inputs.numbers import is_money, parse_flag
@@ -132,4 +133,9 @@ def _matters(column: Column, header: str, cell: str) -> bool:
 def _reading(column: Column, header: str) -> dict[str, str]:
     """The choice that reads a header as a column."""
     holds = column.description[0].lower() + column.description[1:]
-    return {f"columns.{column.name} = {toml(header)}": f"if it holds: {holds}"}
+    line = f"columns.{column.name} = {toml(header)}"
+    # A unit that is not known must not be lost on the way.
+    unit = BRACKETED.fullmatch(header) if column.measure in ("quantity", "time") else None
+    if unit and not split_unit(column, header)[1]:
+        line += f"\ncolumn_units.{toml(header)} = {toml(unit[2])}"
+    return {line: f"if it holds: {holds}"}

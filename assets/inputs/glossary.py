@@ -56,7 +56,7 @@ open offen offene ouvert ouverte abierto abierta
 remaining rest restant restante reste reliquat
 pending ausstehend attente pendiente
 partial partially partly teil teilweise partiel partielle partiellement parcial parcialmente
-complete completed abgeschlossen terminé terminée completado completada completo
+complete completed abgeschlossen terminé terminée completado completada completo vollständig
 closed geschlossen erledigt fermé fermée clôturé clôturée soldé soldée cerrado cerrada
 cancelled canceled storniert annulé annulée cancelado cancelada anulado anulada
 confirmed bestätigt confirmé confirmée confirmado confirmada

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from restock.assets.inputs import measures
 from restock.assets.inputs.declarations import Column, Table
+from restock.assets.inputs.fields import LEAD_TIME
 from restock.assets.inputs.glossary import Terms, plain, resembles, terms
 from restock.assets.inputs.names import header_key
 from restock.assets.inputs.numbers import parse_flag
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sheets import Sheet
 
-_BRACKETED = re.compile(r"(.*?)\s*[(\[](?:in |en |per )?([^()\[\]]+)[)\]]", re.IGNORECASE)
+BRACKETED = re.compile(r"(.*?)\s*[(\[](?:in |en |per )?([^()\[\]]+)[)\]]", re.IGNORECASE)
 _NUMBER = re.compile(r"\W*(?:[A-Z]{3} ?)?\d")
 
 
@@ -58,7 +59,7 @@ def split_unit(column: Column, header: str) -> tuple[Terms, str | None]:
         found -= {"currency"}
     if column.measure not in ("quantity", "money") or _stands_for(column, found):
         return found, None
-    if column.measure == "quantity" and (match := _BRACKETED.fullmatch(header)):
+    if column.measure == "quantity" and (match := BRACKETED.fullmatch(header)):
         if terms(match[2]) in ({"units"}, {"unit"}):
             return terms(match[1]), measures.STOCK.name
         if measures.is_known(measures.unit_named(match[2])) or plain(match[2]) in measures.ROLES:
@@ -237,6 +238,7 @@ def two_rows(upper: Sheet, lower: Sheet) -> Sheet | None:
         joined = up if low in ("", up) else f"{group} {low}".strip()
         in_group = spans[index] or (index + 1 < width and spans[index + 1])
         # `Ordering` over `Lead time` only groups it, and `Received` over `Qty` says which it is.
-        alone = low and in_group and not re.search(r"\d", joined) and not is_known(joined)
-        header.append(low if alone and not resembles(low, "day|week|month") else joined)
+        alone = low and in_group and not re.search(r"\d", joined) and is_known(low) and not is_known(joined)
+        is_unit = measures.days_in(low) and resembles(joined, LEAD_TIME.resembles)
+        header.append(low if alone and not is_unit else joined)
     return replace(lower, header=tuple(header))

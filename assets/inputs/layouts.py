@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
+from itertools import pairwise
 
 from restock.assets.inputs import headers, pivots
 from restock.assets.inputs.declarations import Table
@@ -84,20 +85,21 @@ def recognise(sheets: list[Sheet], name: str | None) -> Layout | None:
     best = max((as_table(sheet, name) for sheet in sheets), key=_fit)
     rows = [sheet for sheet in sheets if sheet.separator == best.sheet.separator]
     at = rows.index(best.sheet)
-    for upper, lower in zip(rows[max(at - 1, 0) : at + 1], rows[max(at, 1) : at + 2], strict=False):
+    for upper, lower in pairwise(rows[max(at - 1, 0) : at + 2]):
         if lower.line == upper.line + 1 and (sheet := headers.two_rows(upper, lower)):
             both = as_table(sheet, name)
-            # Of two equal fits, the two rows win only where one alone would misread the other.
-            item = both.columns.get("item")
-            unnamed = item is not None and lower.header[item : item + 1] in (
-                (),
-                ("",),
-                upper.header[item : item + 1],
-            )
-            misread = unnamed or (name == "demand" and pivots.is_measured(sheet.header))
-            if _fit(both) > _fit(best) or (misread and _fit(both)[:3] >= _fit(best)[:3]):
-                best = both
+            best = both if _beats(both, best, upper, lower) else best
     return best
+
+
+def _beats(both: Layout, one: Layout, upper: Sheet, lower: Sheet) -> bool:
+    """Whether two rows make a better header than one of them, which might take money for units or a row for data."""
+    if (item := both.columns.get("item")) is None:
+        return _fit(both) > _fit(one)
+    if one.name == "demand" and one.periods and pivots.is_measured(both.sheet.header):
+        return True
+    no_item_below = lower.header[item : item + 1] in ((), ("",), upper.header[item : item + 1])
+    return _fit(both) > _fit(one) or (no_item_below and _fit(both) == _fit(one))
 
 
 def _fit(layout: Layout) -> tuple[int, ...]:
@@ -108,7 +110,8 @@ def _fit(layout: Layout) -> tuple[int, ...]:
 
 
 def _as_export(sheet: Sheet, name: str | None) -> Layout | None:
-    for listing in (each for each in LISTINGS if name in (None, each.table)):
+    # Odoo names the exports of its whole inventory module `stock`.
+    for listing in (each for each in LISTINGS if name in (None, "stock", each.table)):
         fields = TABLES[listing.table].fields
         columns = headers.match_export(sheet, listing.headers, fields)
         if set(listing.known_by) <= set(columns):

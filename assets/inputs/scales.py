@@ -24,10 +24,11 @@ def _to_days(part: Part, name: str) -> None:
     """A cell's own unit, as in `2 weeks`, outranks its row's, and that outranks its header's."""
     own = {plain(unit): days for unit, days in part.settings.units.items()}
     header, named = part.layout.heading(name), part.layout.unit(name)
-    usual = days_in(named or "days")
+    usual = days_in(named or "days") or own.get(plain(named or ""))
     if usual is None:
         raise part.source.unsettled(
-            f"column_units gives {header!r} the unit {named!r}, which is no unit of time.", _choices(header)
+            f"the column {header!r} is in {named!r}, which is no known unit of time.",
+            {f"units.{toml(str(named))} = ?": "the calendar days in one"},
         )
     bare = rf"NOT coalesce(regexp_matches({name}_text, '\d\s*\pL\D*$'), false)"
     days = str(usual)

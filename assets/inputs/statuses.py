@@ -64,7 +64,8 @@ def _meanings(part: Part, vocabulary: Vocabulary, name: str) -> dict[str, str]:
     crosses = flag and flag[False] != vocabulary.usual and statuses and all(map(parse_flag, statuses))
     if crosses and part.count(f"{name} IS NULL") and not part.layout.listing:
         found[""] = own[""] if own.get("") in vocabulary.choices else None
-    if name.startswith("type") and not any(meaning and len(status) > 3 for status, meaning in found.items()):
+    # Two letters under State, such as OK, are more likely a place.
+    if name.startswith("type") and not any(meaning and len(status) > 2 for status, meaning in found.items()):
         return {}
 
     first_stage = next((stage for stage in STAGES if stage in found.values()), None)

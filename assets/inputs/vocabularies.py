@@ -144,7 +144,7 @@ def _orders(ended: str, going: str) -> Vocabulary:
     return Vocabulary(
         {"closed": "nothing more is to come, or it is not yet an order", "open": "the rest is still to come"},
         {
-            "closed": f"{_VOID}, {_NOT_YET}, {_FAILED}, {_ENDED}, {ended}",
+            "closed": f"{_VOID}, cancel, {_NOT_YET}, {_FAILED}, {_ENDED}, {ended}",
             "partial": _IN_PART,
             UNKNOWN: "return *, credit *, blanket *, planned, hold",
             "open": f"{_GOING}, {going}",
@@ -166,7 +166,7 @@ SALES = Vocabulary(
     {"ignore": "no goods were sold", "return": "goods came back", "sale": "goods were sold or used"},
     {
         UNKNOWN: "purchase *, transfer *, adjustment *, adjust *, scrap *, blanket *, receipt, stock, hold",
-        "ignore": f"{_VOID}, {_NOT_YET}, {_FAILED}, quote *, cancelled *, forecast *, budget *, value, sale value, "
+        "ignore": f"{_VOID}, {_NOT_YET}, {_FAILED}, cancel, quote *, cancelled *, forecast *, budget *, value, sale value, "
         "net value",
         "reversed": "returned, refunded",
         "return": "return *, refund *, returned order, credit, credit memo *, credit note *, rma, gutschrift, "

@@ -48,6 +48,14 @@ class Project:
             self.load(*args, **kwargs)
         return str(raised.value)
 
+    def follow(self, message, line, **options):
+        """Loads with the one line of a refusal's advice that holds this text, under the advice's heading."""
+        heading = next(each for each in message.splitlines() if each.startswith("[input."))
+        (chosen,) = (each for each in message.splitlines()[1:] if line in each)
+        settings = InputSettings(**tomllib.loads(f"{heading}\n{chosen}")["input"])
+        load(self.inputs, self.out, settings, options.get("period"), None)
+        return self
+
     def read(self, name, toml=""):
         return read_file(self.inputs / name, InputSettings(**tomllib.loads(toml)))
 

@@ -209,3 +209,134 @@ def test_shopify(project):
         ("Tea", "2024-01-02", 1, 3),
     ]
     assert not any("example.com" in str(project.rows(path.stem)) for path in project.out.iterdir())
+
+
+def mb51(*movements):
+    header = "Material,Plant,Movement Type,Special Stock,Posting Date,Quantity\n"
+    return header + "".join(
+        f"M,{line.replace(',', f',2024-01-{day:02},').replace(' ', ',')}\n"
+        for day, line in enumerate(movements, 1)
+    )
+
+
+def test_a_two_step_transfer_is_on_order_until_it_arrives(project):
+    sent = ["A 561 ,200", "B 561 ,10", "B 601 ,-5", "A 641 ,-50", "B 641 ,50", "A 303 ,-20", "B 303 ,20"]
+    project.write("mb51.csv", mb51(*sent, "B 101 ,30")).load()
+    assert project.rows("stock", "location", "on_hand") == [("A", 130), ("B", 35)]
+    assert project.rows("open_orders", "location", "quantity", "issued") == [("B", 40, True)]
+    project.write("mb51.csv", mb51(*sent, "B 101 ,50", "B 305 ,20", "B 101 ,7")).load()
+    assert (project.rows("stock", "on_hand"), project.rows("open_orders")) == ([(130,), (82,)], [])
+
+
+def test_blocked_and_special_stock_is_not_on_hand(project):
+    away = ["A 541 ,-60", "A 541 O,60", "A 543 O,-7", "A 101 E,9", "A 601 E,-9", "A 101 K,2"]
+    blocked = ["A 344 ,-30", "A 344 ,30", "A 555 ,-10", "A 343 ,-4", "A 343 ,4"]
+    project.write("mb51.csv", mb51("A 561 ,100", *away, *blocked, "A 601 ,-5")).load()
+    assert (project.rows("stock", "on_hand"), project.total) == ([(11,)], 12)
+    assert "'Z'" in project.write("mb51.csv", mb51("A 601 Z,-5")).refusal()
+
+
+def test_me2n_lists_open_orders(project):
+    text = """Purchasing Document,Item,Material,Deletion Indicator,Order Quantity,Order Unit,Quantity in SKU,Still to be delivered (qty)
+45,10,A,,10,CAR,120,4
+45,20,A,L,10,CAR,120,10
+45,30,,,1,AU,0,1
+46,10,A,,5,EA,5,0
+"""
+    project.sales().write("EXPORT.csv", text).load()
+    assert project.rows("open_orders", "item", "quantity", "order_id") == [("A", 48, "45")]
+
+
+def test_dynamics_by_enum_name_with_sizes_and_an_open_transfer(project):
+    text = """ItemId,InventSizeId,InventLocationId,DatePhysical,ReferenceCategory,ReferenceId,StatusReceipt,StatusIssue,Qty
+A,S,12,2024-01-02,Sales,S1,None,Sold,-4
+A,XL,12,2024-01-02,ProdLine,P1,None,Deducted,-9
+A,S,11,2024-01-03,InventLossProfit,J1,None,Sold,-40
+A,S,11,2024-01-03,TransferOrderShip,T1,None,Sold,-50
+A,S,12,,TransferOrderReceive,T1,Ordered,None,50
+"""
+    assert project.write("x.csv", text).load().rows("demand", "item", "quantity") == [("A-S", 4), ("A-XL", 9)]
+    assert project.rows("open_orders", "item", "location", "quantity") == [("A-S", "12", 50)]
+
+
+def test_business_central_variants_and_the_price_of_what_is_invoiced(project):
+    text = """Posting Date,Entry Type,Item No.,Variant Code,Quantity,Invoiced Quantity,Sales Amount (Actual)
+2024-01-02,Sale,A,RED,-10,-1,10
+2024-01-02,Sale,A,,-3,0,0
+"""
+    project.write("x.csv", text).load()
+    assert project.rows("demand", "item", "quantity", "price") == [("A", 3, None), ("A-RED", 10, 10)]
+    assert "Drop Shipment" in project.notes
+
+
+def odoo(*moves, target="Intermediate Location"):
+    rows = "".join(f"2024-01-{day:02},[A] Desk,{move}\n" for day, move in enumerate(moves, 1))
+    return f"Date,Product,Source Location,{target},Quantity,Status\n{rows}"
+
+
+@pytest.mark.parametrize(("partners", "physical"), [("Partners/", "Physical Locations/"), ("", "")])
+def test_odoo_open_transfers_and_subcontracting(project, partners, physical):
+    transit, subcontractor = f"{physical}Inter-warehouse transit", f"{physical}Subcontracting Location"
+    text = odoo(
+        f"B/Stock,{partners}Customers,8,Done",
+        f"A/Stock,{subcontractor},3,Done",
+        f"{subcontractor},Production,3,Done",
+        f"A/Stock,{transit},50,Waiting",
+        f"{transit},B/Stock,50,Waiting Another Move",
+        "A/Stock,B/Stock,6,Available",
+        "A/Input,A/Stock,9,Available",
+        f"{subcontractor},A/Stock,70,Available",
+    )
+    assert project.write("moves.csv", text).load().rows("demand", "location", "quantity") == [
+        ("A", 3),
+        ("B", 8),
+    ]
+    assert project.rows("open_orders", "location", "quantity") == [("A", 70), ("B", 6), ("B", 50)]
+
+
+def test_odoo_stock_locations_are_never_demand(project):
+    text = odoo(
+        "AW/Floor,AW/Factory,100,Done", "AW/Factory,Partners/Customers,10,Done", "AW/Factory,Van,30,Done"
+    )
+    message = project.write("moves.csv", text).refusal()
+    assert "Factory" not in message and '"AW/Floor" = "demand"' not in message
+    assert project.follow(message, '"Van" = "demand"').total == 40
+    assert project.load('movements = { Van = "transfer", "AW/Factory" = "transfer" }').total == 10
+    assert "own stock" in project.refusal('movements."AW/Factory" = "demand"')
+
+
+def test_an_unknown_status_in_a_ledger_stops(project):
+    text = odoo(*["A/Stock,Customers,50,Done"] * 3, "A/Stock,Customers,1,Fait")
+    assert project.follow(project.write("moves.csv", text).refusal(), '= "Done"').total == 151
+
+
+@pytest.mark.parametrize(
+    ("header", "form"), [("Posting Date,Posting Time", "2024-01-03,{}"), ("Date", "2024-01-03 {}")]
+)
+def test_erpnext_entries_count_in_order_of_posting_time(project, header, form):
+    rows = [("16:00:00.5", "-140,5,Delivery Note"), ("8:00:00", "50,145,Purchase Receipt")]
+    text = f"Item Code,{header},Qty Change,Qty After Transaction,Voucher Type\n"
+    project.write("sle.csv", text + "".join(f"A,{form.format(time)},{rest}\n" for time, rest in rows))
+    assert project.load().rows("stock", "on_hand") == [(5,)]
+
+
+def test_shopify_orders_that_took_no_goods(project):
+    text = """Name,Financial Status,Fulfillment Status,Created at,Lineitem quantity,Lineitem name,Lineitem requires shipping
+#1,refunded,restocked,2024-01-02,7,Mug,true
+#1,,,2024-01-02,7,Tea,true
+#2,expired,unfulfilled,2024-01-02,3,Mug,true
+#3,paid,fulfilled,2024-01-02,2,Mug,false
+#3,,,2024-01-02,1,Tip,false
+"""
+    assert project.write("orders.csv", text).load().rows("demand", "item", "quantity") == [("Mug", 2)]
+
+
+def test_odoo_bills_of_materials(project):
+    text = """Product,Quantity,BoM Type,BoM Lines/Component,BoM Lines/Quantity
+[A] Desk,2,Manufacture this product,[LEG] Leg,8
+,,,[SET] Fittings,2
+[SET] Fittings,1,Kit,[NUT] Nut,3
+,,,[BOLT] Bolt,5
+"""
+    project.sales().write("mrp.bom.csv", text).load()
+    assert project.rows("bom", "component", "quantity") == [("BOLT", 5), ("LEG", 4), ("NUT", 3)]

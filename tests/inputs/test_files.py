@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from restock.assets.errors import InputError
 from restock.assets.inputs.limits import LIMITS
 
 CLEAN = "date,item,quantity\n2024-01-13,A,1\n2024-01-14,A,2\n"
@@ -179,3 +180,104 @@ def test_a_file_for_each_day(project):
     for day in range(60):
         project.write(f"demand/{day}.csv", f"date,item,qty\n{date(2024, 1, 1) + timedelta(day)},A,{day}\n")
     assert (project.load().total, project.timeline) == (1770, ("day", "2024-01-01", "2024-03-01"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-8-sig"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Belegdatum;Artikelnr.;Verkaufte Menge",
+        "Date de vente;Référence;Qté",
+        "DATE;CODE ARTICLE;QUANTITE VENDUE",
+        "Fecha;Código de artículo;Unidades vendidas",
+    ],
+)
+def test_code_pages_and_languages_need_no_setting(project, header, encoding):
+    project.write("Ventes 2024.csv", f"{header}\r\n13.01.2024;Piña ½ €;1,5\r\n".encode(encoding))
+    assert project.load().rows("demand", "item", "quantity") == [("Piña ½ €", 1.5)]
+
+
+def test_a_large_file_is_utf_8_wherever_its_sample_is_cut(project):
+    for padding in ("", "x"):
+        project.write(
+            "demand.csv", f"date,item,qty,{padding}\n" + f"2024-01-13,{'é' * 2000},1,\n" * 1100
+        ).load()
+        assert project.rows("demand", "item") == [("é" * 2000,)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Item,2024,\n,Jan,Feb\nA,1,2",
+        ",2024,2024\nItem,1,2\nA,1,2",
+        "Item,Jan 2024,,Feb 2024,\n,Value,Qty,Value,Qty\nA,20,1,40,2",
+        ",Umsatz,,Menge,\nArtikel,Jan 24,Feb 24,Jan 24,Feb 24\nA,20,40,1,2",
+        "Item,Jan-24 Qty,Jan-24 Sales,Jan-24 GM%,Feb-24 Qty,Feb-24 Sales,Total Qty\nA,1,20,5,2,40,3",
+        "Item,Jan-24,Feb-24,Mar-24\n,Actual,Actual,Forecast\nA,1,2,9",
+        "Sales report,,\nItem,Jan-24,Feb-24\nA,1,2",
+        "Item,Sales,\n,Month,Qty\nA,2024-01,1\nA,2024-02,2",
+    ],
+)
+def test_headers_of_two_rows(project, text):
+    assert project.write("demand.csv", text).load().demand == {"2024-01-01": 1, "2024-02-01": 2}
+
+
+def test_a_second_header_row_may_hold_units_or_lie_under_a_group(project):
+    project.sales().write("items.csv", "Item,Lead time,Ordering,\n,(weeks),MOQ,Pack size\nA,2,24,6\n").load()
+    assert project.rows("items", "lead_time_days", "min_order", "pack_size") == [(14, 24, 6)]
+
+
+def test_a_merged_term_holds_for_each_row_and_a_merged_quantity_counts_once(project):
+    with xlsxwriter.Workbook(project.sales().inputs / "firm.xlsx") as book:
+        for title, header in (("items", "Lead time"), ("stock", "On hand")):
+            sheet = book.add_worksheet(title)
+            sheet.write_row("A1", ["Item", header, "Location"])
+            sheet.merge_range("A2:A3", 17)
+            sheet.merge_range("B2:B3", 1.125)
+            sheet.write_column("C2", ["North", "South"])
+    assert project.load().rows("items", "item", "lead_time_days") == [("17", 1.125)] * 2
+    assert project.rows("stock", "location", "on_hand") == [("North", 1.125)]
+
+
+def test_a_formula_without_a_value_stops_where_it_is_read(project):
+    rows = [["Item", "Pack size", "Margin"], ["A", 6, "=1+1"], ["Total", "=SUM(B2)"]]
+    assert project.sales().workbook("items.xlsx", Sheet1=rows).load().rows("items", "pack_size") == [(6,)]
+    project.workbook("items.xlsx", Sheet1=[rows[0], ["A", "=6*2"]])
+    assert "items.xlsx, line 2, column 'Pack size': a formula has no value" in project.refusal()
+
+
+def test_a_text_list_may_be_saved_as_xls(project):
+    text = "07.06.2024\tMaterial Document List\r\n\r\n\tMaterial\tMvT\tPstng Date\tQuantity\r\n\r\n"
+    text += "\t42\t601\t13.01.2024\t1,000-\r\n\t42\t601\t14.01.2024\t2,5-\r\n"
+    assert project.write("MB51.XLS", text.encode("utf-16")).load().demand == {
+        "2024-01-13": 1,
+        "2024-01-14": 2.5,
+    }
+    assert "web page" in project.write("MB51.XLS", "<html><table>").refusal()
+
+
+def test_documents_and_pictures_are_passed_over(project):
+    project.sales().write("stock.PDF", "%PDF").write("photos/shelf.jpg", b"\xff\xd8").load()
+    assert project.table("input_notes")["file"].to_list() == ["photos/shelf.jpg", "stock.PDF"]
+
+
+@pytest.mark.parametrize(
+    ("text", "table"),
+    [
+        ("SKU,Qty on hand\nA,1", "stock"),
+        ("SKU,Cost,Lead time\nA,1,2", "items"),
+        ("Vendor,SKU,Order date,Qty,Open qty\nAcme,A,2024-01-01,5,2", "open_orders"),
+        ("Parent,Component,Qty\nA,B,1", "bom"),
+        ("SKU,Qty\nA,1", None),
+        ("Date,SKU,Qty\n2024-01-01,A,1", None),
+    ],
+)
+def test_read_and_run_agree_on_what_a_file_is(project, text, table):
+    project.sales().write("export.csv", text)
+    if table:
+        assert (table, "export.csv") in project.load().rows("input_files")
+        assert f"export.csv: 1 used ({table})" in project.read("export.csv")[1]
+    else:
+        with pytest.raises(InputError) as raised:
+            project.read("export.csv")
+        assert str(raised.value) == project.refusal()
