@@ -5,11 +5,13 @@ from datetime import date, timedelta
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from restock.assets.inputs.disaggregation import disaggregate
 from restock.assets.inputs.glossary import resembles
 from restock.assets.inputs.parts import LATER, Part, rows_by_date, union
-from restock.assets.inputs.timeline import has_documents, spacing
+from restock.assets.inputs.timeline import has_documents, spacing_of
+from restock.models.arrays import Ints
 from restock.models.periods import Period
 
 MONTH = Period("month")
@@ -53,12 +55,15 @@ def _kind(group: list[Part]) -> str | None:
     if all(part.spacing == "quarter" for part in group):
         return "quarter"
     gaps = _gaps(days := _days(group))
-    if len(gaps) < 3:
+    if len(gaps) < 2:
         return None
-    if (set(gaps) <= _FISCAL_MONTHS and np.mean(gaps) < 34) or set(gaps) <= _FISCAL_QUARTERS:
+    if len(gaps) > 2 and (
+        (set(gaps) <= _FISCAL_MONTHS and np.mean(gaps) < 34) or set(gaps) <= _FISCAL_QUARTERS
+    ):
         return "fiscal"
     steps = np.diff(MONTH.index(days))
-    return "quarter" if steps.all() and not (steps % 3).any() and np.median(steps) == 3 else None
+    quarterly = steps.all() and not (steps % 3).any() and np.median(steps) == 3
+    return "quarter" if quarterly and spacing_of(days).name == "month" else None
 
 
 def _quarters(group: list[Part]) -> list[date]:
@@ -107,21 +112,34 @@ def _steadier_backwards(group: list[Part], gaps: list[int]) -> bool:
 
 def _refuse_other_spacing(group: list[Part]) -> None:
     """Fortnightly totals, say, would be read as busy weeks with empty ones between."""
-    if any(part.settings.spacing for part in group):
-        return
     gaps = _gaps(days := _days(group))
-    monthly = len(group) == 1 and spacing(group[0]).name == "month"
-    monthly |= len(group) > 1 and bool((np.diff(MONTH.index(days)) > 0).all()) and min(gaps, default=0) >= 28
-    shortest, length = 45 if monthly else 8, min(_RUN, len(gaps))
-    for start in range(len(gaps) - length + 1) if length >= 3 else ():
-        run = gaps[start : start + length]
-        if min(run) >= shortest and max(run) <= 1.3 * min(run):
-            raise group[0].source.unsettled(
-                f"from {days[start]}, the column {group[0].layout.heading('date') or 'of each period'!r} has a date "
-                f"about every {np.median(run):.0f} days. Totals are read for days, weeks, months, quarters and fiscal "
-                "periods, with one kind in each file: export one of those.",
-                _choices(days),
-            )
+    if len(gaps) < 2 or any(part.settings.spacing for part in group):
+        return
+    named = {part.spacing for part in group}
+    monthly = spacing_of(days, named.pop() if len(named) == 1 else "day").name == "month"
+    # Single sales fall on any day, so dates that several series share, or that head columns, are those of totals.
+    shared = all(part.layout.periods for part in group) or min(rows_by_date(group).values()) >= 3
+    steps, least = (np.diff(MONTH.index(days)), 2) if monthly else (np.array(gaps), 8)
+    if (start := _even_stretch(steps, least, shared)) is not None:
+        raise group[0].source.unsettled(
+            f"from {days[start]}, the column {group[0].layout.heading('date') or 'of each period'!r} has a date "
+            f"about every {np.median(gaps[start : start + _RUN]):.0f} days. Totals are read for days, weeks, months, "
+            "quarters and fiscal periods, with one kind in each file: export one of those.",
+            _choices(days),
+        )
+
+
+def _even_stretch(steps: Ints, least: int, shared: bool) -> int | None:
+    """Where steps of at least `least` begin that are too regular to be gaps between sales."""
+    unit = np.gcd.reduce(steps)
+    with_holes = len(steps) >= 4 and unit >= least and 2 * (steps == unit).sum() >= len(steps)
+    if with_holes or (shared and steps.min() >= least):
+        return 0
+    if len(steps) < 3:
+        return None
+    runs = sliding_window_view(steps, min(_RUN, len(steps)))
+    even = np.flatnonzero((runs.min(1) >= least) & (runs.max(1) <= 1.3 * runs.min(1)))
+    return int(even[0]) if len(even) else None
 
 
 def _choices(days: list[date]) -> dict[str, str]:

@@ -33,7 +33,7 @@ class Column:
     maximum: float | None = None
     choices: tuple[str, ...] = ()
     stand_ins: tuple[str, ...] = ()
-    """Hints that make up for the lack of a required column."""
+    """Hints that make up for the lack of the column."""
     dispensable: bool = False
     """An unreadable value is left blank and reported, because losing its row would do more harm."""
     attribute: bool = False

@@ -11,12 +11,18 @@ from restock.assets.inputs.declarations import Column
 from restock.assets.inputs.glossary import plain, resembles, terms
 from restock.assets.inputs.headers import BRACKETED, split_unit
 from restock.assets.inputs.layouts import Layout
-from restock.assets.inputs.names import header_key, some
+from restock.assets.inputs.names import header_key
 from restock.assets.inputs.numbers import is_money, parse_flag
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sources import toml
 
-_MONEY = "value|currency|price|cost"
+_NEVER = {
+    "quantity": "value|currency|price|cost|percent",
+    "share": "quantity|units",
+    "money": "quantity|units",
+}
+"""Headers that are not offered for a column of each measure."""
+_MOST_STATUSES = 20
 
 
 def check(layout: Layout) -> None:
@@ -69,47 +75,71 @@ def _missing(layout: Layout) -> InputError:
 
 
 def _absent(layout: Layout) -> list[Column]:
-    """The columns that the file lacks, and of which the settings say nothing."""
+    """The columns that the file lacks, with all that could stand in, and of which the settings say nothing."""
     named = {*layout.given, *layout.sheet.source.settings.columns}
-    return [column for column in layout.table.fields.values() if column.name not in named]
+    return [each for each in layout.table.fields.values() if named.isdisjoint((each.name, *each.stand_ins))]
 
 
 def refuse_unread(readings: list[Layout]) -> None:
-    """Stops at a column that no reading of a file uses, if its header and cells look like one that matters."""
+    """Stops at a column that no reading of a file uses, if it looks like one that could change the plan."""
     layout = readings[0]
-    sheet, source = layout.sheet, layout.sheet.source
+    sheet, settings = layout.sheet, layout.sheet.source.settings
     if layout.format or layout.listing:
         return
     settled = {index for each in readings for index in (*each.columns.values(), *each.periods)}
-    settled |= {
-        sheet.position(h) for h in (*source.settings.attributes, *source.settings.only, *source.settings.skip)
-    }
-    open_ = _absent(layout)
+    settled |= set(map(sheet.position, (*settings.attributes, *settings.only, *settings.skip)))
+    absent = _absent(layout)
     if layout.name == "demand" and layout.periods:
-        open_ += _absent(readings[1]) if readings[1:] else TABLES["items"].fields.values()
+        absent += _absent(readings[1]) if readings[1:] else TABLES["items"].fields.values()
+    for index in sorted(sheet.labels.keys() - settled):
+        _refuse_by_header(layout, index, absent)
+        _refuse_by_statuses(layout, index)
+
+
+def _refuse_by_header(layout: Layout, index: int, absent: list[Column]) -> None:
+    sheet, source, header = layout.sheet, layout.sheet.source, layout.sheet.header[index]
     # A lead time may come in parts, so a second one matters too.
-    parts = [column for column in layout.table.columns if column.measure == "time" and column not in open_]
-    parts = [column for column in parts if column.name not in source.settings.columns]
-    for index, header in sheet.labels.items():
-        fitting = [column for column in (*open_, *parts) if resembles(header, column.resembles)]
-        alike = [
-            c
-            for c in fitting
-            if index not in settled and any(_matters(c, header, x) for x in sheet.column(index))
-        ]
-        if not alike:
-            continue
-        choices: dict[str, str] = {}
-        for column in (column for column in alike if column in open_):
-            if column.measure == "money" or not resembles(header, _MONEY):
-                choices |= _reading(column, header)
-        if layout.table.statuses and layout.table.statuses.flag(header):
-            choices[f"columns.status = {toml(header)}"] = "if it holds yes and no"
-        first = next(cell for cell in sheet.column(index) if _matters(alike[0], header, cell))
+    in_parts = (
+        each for each in layout.table.columns if each.measure == "time" and each.name in layout.columns
+    )
+    examples = {
+        column: example
+        for column in (*absent, *(each for each in in_parts if each.name not in source.settings.columns))
+        if resembles(header, column.resembles)
+        and (example := next((cell for cell in sheet.column(index) if _matters(column, header, cell)), None))
+    }
+    if not examples:
+        return
+    choices: dict[str, str] = {}
+    for column in examples:
+        if column in absent and not resembles(header, _NEVER.get(column.measure or "", "")):
+            choices |= _reading(column, header)
+    if layout.table.statuses and layout.table.statuses.flag(header):
+        choices[f"columns.status = {toml(header)}"] = "if it holds yes and no"
+    raise source.unsettled(
+        f"the column {header!r} (such as {min(examples.values())[:40]!r}) was not read, but looks like "
+        f"{' or '.join(column.name for column in examples)}, and could change the plan.",
+        choices | source.as_attribute(header),
+    )
+
+
+def _refuse_by_statuses(layout: Layout, index: int) -> None:
+    """Whatever its header, a column of words such as Open and Cancelled is a status."""
+    source, header, statuses = layout.sheet.source, layout.sheet.header[index], layout.table.statuses
+    if (
+        not statuses
+        or "status" in source.settings.columns
+        or terms(header) & {"status", "name", "description"}
+    ):
+        return
+    if len(cells := set(layout.sheet.sample(index))) > _MOST_STATUSES:
+        return
+    meanings = {cell: meaning for cell in cells if len(cell) > 2 and (meaning := statuses.meaning(cell))}
+    telling = sorted(cell for cell, meaning in meanings.items() if meaning in list(statuses.choices)[:-1])
+    if telling and 2 * len(meanings) >= len(cells):
         raise source.unsettled(
-            f"the column {header!r} (such as {first[:40]!r}) was not read, but looks like "
-            f"{some([column.name for column in alike])} and could change the plan.",
-            choices | source.as_attribute(header),
+            f"the column {header!r} was not read, but {telling[0]!r} looks like a status, and could change the plan.",
+            {f"columns.status = {toml(header)}": "if it is the row's status"} | source.as_attribute(header),
         )
 
 

@@ -35,13 +35,14 @@ def share(name: str, description: str, synonyms: str = "", **more: Any) -> Colum
 
 def unit(name: str, description: str, role: str, resembles: str = "") -> Column:
     """The name of the unit that goods are stocked, bought or sold in."""
-    forms = ("uom", "unit", "unit of measure", "uom code", "unit of measure code", "mengeneinheit")
+    forms = ("uom", "unit", "unit of measure", "uom code", "unit of measure code", "mengeneinheit", "me")
     synonyms = ", ".join(f"{each} {form}".strip() for each in role.split(",") for form in forms)
     return Column(name, "text", description, synonyms, resembles=resembles, measure="unit")
 
 
-def status(description: str, synonyms: str = "") -> Column:
-    others = "tax|marital|customer|supplier|employee|member|loyalty|sync|hazmat|date|time"
+def status(description: str, synonyms: str = "", but: str = "") -> Column:
+    """The columns that say what state a row is in. `but` has the terms of more statuses that are beside the point."""
+    others = f"tax|marital|customer|supplier|employee|member|loyalty|sync|hazmat|date|time|{but}"
     return Column(
         "status", "text", description, synonyms, resembles=f"status|lifecycle -{others}", several=True
     )
@@ -91,8 +92,8 @@ END_DATE = Column(
     "end_date",
     "date",
     "Its last day",
-    "to date, valid to, last day, end, ends, to",
-    resembles="end|ends|finish|through|thru|expiry",
+    "to date, valid to, last day, last date, end, ends, to",
+    resembles="end|ends|finish|through|thru|expiry|last|to",
 )
 QUANTITY = units(
     "quantity",
@@ -140,7 +141,8 @@ ORDER_ID = Column(
 ORDER_DATE = Column("order_date", "date", "The day it was ordered", "po date, ordered on", dispensable=True)
 DUE = (
     "due, expected date, expected delivery date, expected receipt date, expected arrival, expected, eta, "
-    "delivery date, promised date, arrival date, liefertermin"
+    "delivery date, promised date, arrival date, confirmed delivery date, planned delivery date, "
+    "scheduled delivery date, requested delivery date, required date, liefertermin"
 )
 REFERENCE = Column(
     "reference", "text", "Document", "invoice no, invoice, invoice number, order id, order no, order number"

@@ -27,11 +27,11 @@ measure mesure medida
 date datum fecha dt
 day days tag tage tagen jour jours día días
 week weeks wk wks woche wochen semaine semaines semana semanas
-month months mth mths monat monate monaten mois mes meses
+month months mo mth mths monat monate monaten mois mes meses
 quarter qtr quartal trimestre
 year years yr yrs jahr jahre année an ans año años
 period periode período
-working work business arbeits ouvré ouvrés ouvrables hábil hábiles laborables
+working work business bus arbeits ouvré ouvrés ouvrables hábil hábiles laborables
 calendar kalender calendaires naturales
 time zeit temps tiempo
 lead
@@ -43,14 +43,14 @@ to until bis hasta au
 valid gültig valide válido
 order orders ordered ord bestell bestellung bestellt bestellte auftrag auftrags commande commandé commandée
 order commandes pedido pedidos pedida
-purchase purchasing purch buying einkauf einkaufs achat compra
+purchase purchasing purch buy buying einkauf einkaufs achat compra
 sale sales selling sell verkauf verkaufs vente ventes venta ventas
 sold verkauft verkaufte vendu vendue vendus vendues vendido vendida vendidos vendidas
-delivery liefer lieferung livraison entrega
+delivery deliver liefer lieferung livraison entrega
 received rcvd recd recvd recv rcv delivered geliefert gelieferte erhalten erhaltene eingegangen reçu reçue
 received livré livrée réceptionné réceptionnée recibido recibida recibidas entregado entregada
 receipt eingang eingangs wareneingang réception recepción
-shipped dispatched despatched fulfilled versendet versandt expédié expédiée enviado enviada
+shipped ship dispatched despatched fulfilled versendet versandt expédié expédiée enviado enviada
 expected erwartet voraussichtlich prévu prévue previsto prevista
 open offen offene ouvert ouverte abierto abierta
 remaining rest restant restante reste reliquat

@@ -62,18 +62,11 @@ _UNITS = {
 }
 _NAMED = {plain(name): unit for unit, names in _UNITS.items() for name in (unit.name, *names.split())}
 
-# A working week has five days.
-_DAYS = {"day": 1.0, "working day": 7 / 5, "week": 7.0, "month": 365 / 12, "year": 365.0}
-_DAYS |= {
-    "calendar day": 1.0,
-    "calendar week": 7.0,
-    "werktage": 7 / 5,
-    "werktagen": 7 / 5,
-    "wd": 7 / 5,
-    "bd": 7 / 5,
-}
+_DAYS = {"day": 1.0, "calendar day": 1.0, "month": 365 / 12, "year": 365.0}
+_DAYS |= dict.fromkeys(("week", "calendar week", "w"), 7.0)
+_DAYS |= dict.fromkeys(("working day", "weekday", "werktage", "werktagen", "wd", "bd"), 7 / 5)
 _DAYS_BY_TERMS = {terms(name): days for name, days in _DAYS.items()}
-_DAYS_BY_LETTER = {"d": 1.0, "t": 1.0, "j": 1.0, "w": 7.0, "m": 365 / 12, "y": 365.0}
+_DAYS_BY_LETTER = {"d": 1.0, "t": 1.0, "j": 1.0, "m": 365 / 12, "y": 365.0}
 TIME_TERMS = frozenset[str]().union(*_DAYS_BY_TERMS)
 
 

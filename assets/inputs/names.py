@@ -26,8 +26,8 @@ _PERSONAL = re.compile(
 
 @lru_cache(maxsize=100_000)
 def header_key(header: str) -> str:
-    """A header's letters and digits. A currency stays in the key, since `Sales (£)` is no quantity."""
-    return plain(re.sub(CURRENCY, " currency ", header, flags=re.IGNORECASE))
+    """A header's letters and digits. A currency or percent sign stays in the key, since `Sales (£)` is no quantity."""
+    return plain(re.sub(CURRENCY, " currency ", header.replace("%", " percent "), flags=re.IGNORECASE))
 
 
 def is_personal(header: str) -> bool:

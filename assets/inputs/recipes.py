@@ -80,14 +80,11 @@ def _choose_versions(part: Part) -> None:
 def explode_phantoms(parts: list[Part], plan_date: date) -> None:
     """Puts a phantom's components in its place: in other recipes, and in its own sales, orders and promotions."""
     boms, items = feeding(parts, "bom"), feeding(parts, "items")
+    if not boms:
+        return
     phantoms = {item for part in boms for item in _marked(part)}
-    phantoms.update(
-        item
-        for part in items
-        if "phantom" in part.layout.columns
-        for item in part.distinct("item", "phantom")
-    )
-    if not (boms and (kits := _contents(boms, phantoms))):
+    phantoms.update(item for part in items for item in part.distinct("item", "phantom"))
+    if not phantoms or not (kits := _contents(boms, phantoms)):
         return
     lines = [(kit, *line, quantity) for kit, contents in kits.items() for line, quantity in contents.items()]
     names = ("kit", "part", "first", "last", "per")

@@ -50,29 +50,32 @@ def _order_hints(done: str) -> tuple[Column, ...]:
             ", ".join(f"{each} quantity, {each} units, {each}, {each} to date" for each in done.split("|"))
             + ", receipt quantity, gr quantity, grn quantity",
             resembles=f"{done}|receipt|gr|grn|rec -date|by|expected|day",
+            stand_ins=("outstanding",),
         ),
         units(
             "outstanding",
             "Units still to be delivered",
             "open qty, outstanding qty, remaining qty, pending qty, qty due, balance qty, open order qty, "
-            "qty to receive, qty to deliver, remaining, still to be delivered qty, remaining à livrer",
+            "qty to receive, qty to deliver, remaining, open, pending, "
+            "still to be delivered qty, remaining à livrer",
             resembles="open|outstanding|remaining|pending|balance|left|backorder|backordered|undelivered "
-            "-date|day|invoice|invoiced",
+            "-date|day|invoice|invoiced|value|currency",
         ),
         units("cancelled_quantity", "Units that were cancelled", "cancelled, cancelled units"),
         Column(
             "received_date",
             "date",
             "The day it was delivered",
-            ", ".join(f"{each} date, {each} on, {each} at" for each in done.split("|"))
+            ", ".join(f"{each} date, {each} on, {each} at, actual {each} date" for each in done.split("|"))
             + ", actual delivery date, actual receipt date, goods receipt date, gr date, last receipt date",
             vague="receipt date",
-            resembles=f"{done}|gr|grn|actual date -order",
+            resembles=f"{done}|gr|grn date -order, actual delivery|arrival|receipt",
+            stand_ins=("received", "outstanding"),
         ),
         number(
             "stock_quantity", "The ordered quantity in stock units", "stock qty, base qty, quantity in sku"
         ),
-        status("State of the order"),
+        status("State of the order", but="payment|invoice|billing"),
         kind("document type, order type, line type, order state"),
         *UNITS,
         *VARIANTS,
@@ -168,7 +171,8 @@ TABLES: dict[str, Table] = {
             units(
                 "pack_size",
                 "Orders are multiples of this",
-                "order multiple, order qty multiple, purchase multiple, multiple, multiple qty, case pack, case qty, "
+                "order multiple, order increment, "
+                "order qty multiple, purchase multiple, multiple, multiple qty, case pack, case qty, "
                 "case size, units per case, pack qty, units per pack, carton qty, carton size, units per carton, "
                 "box qty, units per box, pcs per case, pcs per carton, pcs per box, rounding value, vpe, "
                 "verpackungseinheit, colisage, pcb",
@@ -226,9 +230,10 @@ TABLES: dict[str, Table] = {
                 "purchase_factor",
                 "Stock units in one purchase unit",
                 "purchase conversion factor, purchase conversion, purchase uom factor, purchase unit factor, "
-                f"units per purchase unit, qty per purchase unit, units per purchase uom, {FACTOR}",
+                f"units per purchase unit, qty per purchase unit, units per purchase uom, "
+                f"units per order unit, {FACTOR}",
                 vague="factor",
-                resembles="conversion, uom|unit|purchase factor|ratio",
+                resembles="conversion, uom|unit|purchase|order factor|ratio, units|quantity unit|uom -weight|volume",
                 above=0,
             ),
             number(
@@ -268,8 +273,8 @@ TABLES: dict[str, Table] = {
                 "Units on hand",
                 "qty on hand, quantity on hand, on hand qty, on hand quantity, units on hand, stock on hand, soh, "
                 "qoh, current stock, closing stock, physical stock, total stock, stock qty, stock, in stock, "
-                "inventory, bestand, balance",
-                vague="quantity, qty, units",
+                "actual qty, inventory, bestand",
+                vague="balance, quantity, qty, units",
                 minimum=None,
                 required=True,
                 stand_ins=("unrestricted", "available"),
@@ -300,7 +305,7 @@ TABLES: dict[str, Table] = {
                 "Units on hand that are neither blocked nor reserved",
                 "available qty, available stock, available units, available physical, free stock, free qty, "
                 "free to use, usable, usable qty",
-                resembles="available|free|usable|sellable -date|day",
+                resembles="available|free|usable|sellable -date|day|value|currency",
                 minimum=None,
             ),
             units(
@@ -310,13 +315,13 @@ TABLES: dict[str, Table] = {
                     f"{each}, {each} qty, {each} stock" for each in ("reserved", "allocated", "committed")
                 )
                 + ", physical reserved",
-                resembles="reserved|allocated|committed|picked|reservation -date",
+                resembles="reserved|allocated|committed|picked|reservation -date|value|currency",
             ),
             units(
                 "unusable",
                 "Units on hand that cannot be used",
                 vocabularies.UNUSABLE_QUANTITIES,
-                resembles="blocked|quarantine|damaged|hold|inspection|expired|subcontractor|unusable "
+                resembles="blocked|quarantine|damaged|hold|inspection|expired|subcontractor|unusable|scrap|rejected "
                 "-date|day|reason|code|value|cost|currency",
                 several=True,
             ),
@@ -324,7 +329,7 @@ TABLES: dict[str, Table] = {
                 "on_order",
                 "Units on their way",
                 "qty on order, on order qty, in transit, incoming, incoming qty, ordered qty, ordered, unterwegs",
-                resembles="transit|incoming|inbound -date|day|time, on order -date|day",
+                resembles="transit|incoming|inbound -date|day|time|value, on order -date|day|value",
                 dispensable=True,
             ),
             status(
@@ -349,7 +354,14 @@ TABLES: dict[str, Table] = {
             ITEM,
             LOCATION,
             _ORDERED,
-            Column("due_date", "date", "The day it should arrive", DUE, dispensable=True),
+            Column(
+                "due_date",
+                "date",
+                "The day it should arrive",
+                DUE,
+                dispensable=True,
+                resembles="delivery|arrival|due|eta|promise|promised -actual",
+            ),
             ORDER_ID,
             ORDER_DATE,
             SUPPLIER,
@@ -393,9 +405,11 @@ TABLES: dict[str, Table] = {
         key=("date", "name", "item", "location"),
         unique=True,
         synonyms="holidays, promotions",
+        statuses=vocabularies.EVENTS,
         hints=(
             END_DATE,
-            days("duration_days", "How long it lasts", "duration, length days", above=0),
+            status("State of the event"),
+            days("duration_days", "How long it lasts", "duration, length days, days, weeks", above=0),
             *VARIANTS,
         ),
     ),
@@ -509,10 +523,10 @@ TABLES: dict[str, Table] = {
             number(
                 "batch_size",
                 "Units of the parent that the quantities are for",
-                "bom qty, base qty, batch qty, output qty, parent qty, qty produced, yield qty, per series, "
+                "bom qty, base qty, batch qty, output qty, parent qty, qty produced, yield qty, per series, per, "
                 "basismenge, taille de lot, tamaño de lote",
                 vague="batch, lot size",
-                resembles="batch|base|output|lot|makes|produces|quantity -no|id|code|level",
+                resembles="batch|base|output|lot|makes|produces|quantity -no|id|code|level|scrap|waste|loss",
                 above=0,
             ),
             share(
@@ -544,7 +558,10 @@ TABLES: dict[str, Table] = {
             ),
             status("State of the recipe"),
             kind("bom type, line type, component type, supply type"),
-            replace(also(UNIT, "component unit, component uom"), description="The unit of the component"),
+            replace(
+                also(UNIT, "component unit, component uom"),
+                resembles=f"{UNIT.resembles} -output|parent|batch|bom",
+            ),
         ),
         statuses=vocabularies.RECIPES,
     ),

@@ -31,6 +31,7 @@ _SPACES = f" \t\r\n\xa0\u202f\ufeff{EXACT}{MERGED}"
 _DASHES = ("-", "\u2013", "\u2014")
 _BLANK = re.compile(r"|n/?a|nan|nat|null|none|\\n|[-\u2013\u2014]+", re.IGNORECASE)
 _NO_DATE = re.compile(r"[0.\-/]+|(1900|1753|0001)-01-01|9999-12-31|0?1[./]0?1[./]1900|(31.12|12.31).9999")
+_CURRENCY_HEADERS = {"currency", "currencycode", "wahrung", "devise", "moneda"}
 _DURATION = re.compile(r"([\d.,]+)\s*([^\W\d].*)")
 
 
@@ -157,13 +158,17 @@ def _refuse_money(part: Part, name: str, texts: list[str]) -> None:
             f"{part.file}: the column {header!r} holds money, such as {example.strip()!r}, and restock plans in "
             f'units. Export those too, and name them with columns.{name} = "their header" under {source.section}.'
         )
-    if part.name == "demand" and resembles(header, "sale") and is_vague(layout.table.fields[name], header):
-        cents = f"{name} % 1 <> 0 AND abs({name} * 100 - round({name} * 100)) < 1e-6"
-        if name not in part.settings.columns and 2 * part.count(cents) > part.count(f"{name} <> 0"):
-            raise source.unsettled(
-                f"the column {header!r} has cents, as money does. If it is money, export the units sold.",
-                {f"columns.{name} = {toml(header)}": "only if it holds units, such as kilograms"},
-            )
+    vague = resembles(header, "sale|balance") and is_vague(layout.table.fields[name], header)
+    if not vague or name in part.settings.columns:
+        return
+    cents = f"{name} % 1 <> 0 AND abs({name} * 100 - round({name} * 100)) < 1e-6"
+    priced = "price" not in layout.columns and bool(_CURRENCY_HEADERS & set(layout.sheet.places))
+    if priced or 2 * part.count(cents) > part.count(f"{name} <> 0"):
+        raise source.unsettled(
+            f"the column {header!r} has {'a currency beside it' if priced else 'cents'}, as money does. If it is "
+            "money, export the units too.",
+            {f"columns.{name} = {toml(header)}": "only if it holds units"},
+        )
 
 
 def _decimal(part: Part, texts: dict[str, list[str]]) -> Mark:

@@ -15,7 +15,7 @@ from restock.assets.inputs.vocabularies import STAGES, UNKNOWN, Vocabulary
 _SHOWN = 12
 _VOID = {
     "closed": "closed, cancelled or not yet an order",
-    "ignore": "no sale",
+    "ignore": "void, or no more than a plan",
     "inactive": "inactive recipe",
 }
 """The meanings under which a row does not count, each with the reason that is reported."""

@@ -34,6 +34,7 @@ _HINTS = {
 }
 _HINTS |= {"unit_factor", "stock_quantity"}
 _TRADED_IN = {"open_orders": PURCHASE, "receipts": PURCHASE, "demand": SALES, "customer_orders": SALES}
+_SIDES = {PURCHASE: "purchase", SALES: "sales"}
 _LEDGER_MEASURES = {"quantity": "quantity", "price": "money"}
 
 
@@ -106,41 +107,46 @@ def _settings(part: Part) -> dict[Unit, float]:
 
 def _learn(part: Part, catalogue: Catalogue) -> None:
     """Notes what a file of items says of their units."""
-    if not part.layout.columns.keys() & {"purchase_unit"} and "sales_unit" in part.layout.columns:
+    if "sales_unit" in part.layout.columns and "purchase_unit" not in part.layout.columns:
         part.redefine(sales_factor="coalesce(sales_factor, purchase_factor)", purchase_factor="NULL::DOUBLE")
-    pack_terms = terms(part.layout.heading("pack_size"))
+    settings, pack_terms = _settings(part), terms(part.layout.heading("pack_size"))
     # An order multiple may be several cases, but a pack size is one.
-    packs = not pack_terms & {"multiple", "rounding"} and not part.layout.unit("pack_size")
+    is_pack = not pack_terms & {"multiple", "increment", "rounding"} and not part.layout.unit("pack_size")
+    packs = [
+        unit for name in pack_terms & PACKAGING | {"case", "pack"} if (unit := Unit(name)) not in settings
+    ]
     columns = "item, unit, purchase_unit, purchase_factor, sales_unit, sales_factor, pack_size"
-    rows = part.db.execute(
-        f"SELECT DISTINCT {columns} FROM {part.rows} WHERE item NOTNULL ORDER BY ALL"
-    ).fetchall()
-    for item, stock, bought, per_bought, sold, per_sold, pack in rows:
-        sizes, said = catalogue[item], []
+    query = f"SELECT DISTINCT {columns} FROM {part.rows} WHERE item NOTNULL ORDER BY ALL"
+    for item, stock, bought, per_bought, sold, per_sold, pack in part.db.execute(query).fetchall():
+        sizes, pack = catalogue[item], pack if is_pack else None
         if stock:
             sizes.stock = unit_named(stock)
-            said.append((sizes.stock, 1.0))
+            _state(part, item, sizes, sizes.stock, 1.0)
         for role, name, factor in ((PURCHASE, bought, per_bought), (SALES, sold, per_sold)):
             unit = unit_named(name) if name else None
             if factor and factor != 1 and (unit is None or (factor < 1 and is_outer(unit))):
                 raise _unclear_factor(part, role, item, factor)
-            size = factor or (sizes.of(unit, _settings(part)) if unit else None)
-            if unit and not size and role == PURCHASE and packs and is_outer(unit):
-                size = pack
-            said += [(each, size) for each in (role, unit) if each and size]
-        for unit, size in said:
-            if sizes.stated.setdefault(unit, size) != size:
-                raise InputError(
-                    f"{part.file}, item {item}: one {unit.name} is both {sizes.stated[unit]:g} and {size:g} stock "
-                    "units. Correct its units and factors."
-                )
-        for name in pack_terms & PACKAGING | {"case", "pack"} if packs and pack else ():
-            if Unit(name) not in _settings(part):
-                sizes.stated.setdefault(Unit(name), pack)
+            if unit is None:
+                continue
+            if size := factor or sizes.of(unit, settings) or (role == PURCHASE and is_outer(unit) and pack):
+                _state(part, item, sizes, role, size)
+                _state(part, item, sizes, unit, size)
+            elif stock or is_outer(unit):
+                raise _unknown(part, f"{_SIDES[role]}_unit", [(item, name)], catalogue)
+        for unit in packs if pack else ():
+            sizes.stated.setdefault(unit, pack)
+
+
+def _state(part: Part, item: str, sizes: Sizes, unit: Unit, size: float) -> None:
+    if sizes.stated.setdefault(unit, size) != size:
+        raise InputError(
+            f"{part.file}, item {item}: one {unit.name} is both {sizes.stated[unit]:g} and {size:g} stock units. "
+            "Correct its units and factors."
+        )
 
 
 def _unclear_factor(part: Part, role: Unit, item: str, factor: float) -> InputError:
-    side = "purchase" if role == PURCHASE else "sales"
+    side = _SIDES[role]
     header = part.layout.heading(f"{side}_factor") or part.layout.heading("purchase_factor")
     choices = {}
     if (unit := part.layout.heading("unit")) and f"{side}_unit" not in part.layout.columns:
@@ -256,7 +262,7 @@ def _refuse_doubt(part: Part, catalogue: Catalogue) -> None:
             f"SELECT item, {name}, size FROM {part.rows} JOIN sizes USING (item) WHERE {test.format(name)}"
         )
         if doubtful := part.db.execute(f"{query} ORDER BY origin").fetchone():
-            side, (item, number, size) = role.name.removesuffix("unit"), doubtful
+            side, (item, number, size) = _SIDES[role], doubtful
             raise part.source.unsettled(
                 f"the column {header!r} has {number:g} for item {item}, whose {side} unit is {size:g} stock units, "
                 "and does not say which of the two it is in.",
@@ -273,7 +279,7 @@ def _scale(
     settings = _settings(part)
     sizes = {(item, name): catalogue[item].of(unit_named(name), settings) for item, name, _ in pairs}
     if unknown := [pair for pair, size in sizes.items() if size is None]:
-        raise _unknown(part, names[0], unknown, catalogue)
+        raise _unknown(part, unit if unit in part.layout.columns else names[0], unknown, catalogue)
     if other := {pair: size for pair, size in sizes.items() if size != 1}:
         items, units = zip(*other, strict=True)
         part.db.register("sizes", pa.table({"sized": items, "sized_in": units, "size": list(other.values())}))
@@ -287,9 +293,7 @@ def _scale(
 
 
 def _unknown(part: Part, column: str, unknown: list[tuple[str, str]], catalogue: Catalogue) -> InputError:
-    header = part.layout.heading(column if part.layout.unit(column) else "unit") or part.layout.heading(
-        f"{column}_unit"
-    )
+    header = part.layout.heading(column) or column
     cases = [
         f"{name!r} for item {item}"
         + (f" (stocked in {stock.name})" if (stock := catalogue[item].stock) else "")
@@ -300,9 +304,9 @@ def _unknown(part: Part, column: str, unknown: list[tuple[str, str]], catalogue:
         for name in sorted({name for _, name in unknown})[:12]
     }
     return part.source.unsettled(
-        f"the column {header or column!r} has units of unknown size: {some(cases, 5)}. Where sizes differ by item, "
+        f"the column {header!r} has units of unknown size: {some(cases, 5)}. Where sizes differ by item, "
         "give items the columns unit, purchase_unit and purchase_factor, or sales_unit and sales_factor.",
-        choices,
+        choices | (part.source.as_attribute(header) if part.name == "items" else {}),
     )
 
 

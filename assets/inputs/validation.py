@@ -79,6 +79,14 @@ def _stockouts(part: Part) -> None:
     _declared(part)
 
 
+def _items(part: Part) -> None:
+    """Takes the word phantom, under `make_or_buy` or a header such as `Item type`, for that flag."""
+    names = ["make_or_buy", *(f"other_{index}" for index in part.layout.others.values())]
+    if part.count(marked := " OR ".join(f"lower({name}) = 'phantom'" for name in names)):
+        part.redefine(phantom=f"phantom OR {marked}", make_or_buy="nullif(lower(make_or_buy), 'phantom')")
+    _declared(part)
+
+
 def _stock(part: Part) -> None:
     usable_stock.less_unusable(part)
     # The item is left without a count, so its order is held.
@@ -88,7 +96,7 @@ def _stock(part: Part) -> None:
         faulty = f"EXISTS (FROM {part.rejects} bad WHERE {same(SERIES, 'bad', 'this')})"
         part.reject(faulty, "another row of this item's stock is faulty")
     if "as_of" in part.layout.columns:
-        later = f"{same((*SERIES, 'expiry_date', 'status'), 'later', 'this')} AND later.as_of > this.as_of"
+        later = f"{same((*SERIES, 'expiry_date'), 'later', 'this')} AND later.as_of > this.as_of"
         part.ignore(f"EXISTS (FROM {part.rows} later WHERE {later})", "counted again later")
 
 
@@ -157,6 +165,7 @@ def _prices(part: Part) -> None:
 _RULES = {
     "demand": _demand,
     "stockouts": _stockouts,
+    "items": _items,
     "stock": _stock,
     "open_orders": _orders,
     "customer_orders": _orders,

@@ -72,7 +72,7 @@ _GOING = (
     "authorised, authorized, confirmed, order confirmed, unconfirmed, acknowledged, accepted, booked, firm, locked, "
     "purchase, pending, outstanding, expected, scheduled, processing, in process, in progress, started, "
     "in production, transit, tránsito, unterwegs, en cours, en curso, open order, backorder, back order, "
-    "backordered, late, delayed, overdue, not received, pending receipt, pending delivery, awaiting delivery, "
+    "backordered, on time, late, delayed, overdue, not received, pending receipt, pending delivery, awaiting delivery, "
     "awaiting receipt, to receive, to receive and bill, to deliver, to deliver and bill, not shipped, unfulfilled, "
     "pending fulfillment, awaiting shipment, allocated, picked, picking, packed, not invoiced, unpaid"
 )
@@ -85,7 +85,8 @@ ITEMS = Vocabulary(
     {"discontinued": "it is not to be bought again", "active": "it is still bought"},
     {
         "discontinued": "discontinued, disc, obsolete, inactive, not active, disabled, archived, deleted, delisted, "
-        "retired, withdrawn, blocked, stopped, cancelled, end of life, eol, phase out, phased out, phasing out, "
+        "retired, withdrawn, blocked, purchase blocked, stopped,"
+        " cancelled, end of life, eol, phase out, phased out, phasing out, "
         "run out, sell through, do not reorder, do not order, do not buy, auslauf, auslaufartikel, fin de vie, baja",
         "active": "active, live, current, enabled, released, approved, ok, published, out of stock, low stock, alta",
     },
@@ -99,7 +100,8 @@ ITEMS = Vocabulary(
 )
 
 _HELD_BACK = (
-    "blocked, quarantine, damaged, expired, hold, held, qc hold, qa hold, quality hold, quality inspection, "
+    "blocked, quarantine, damaged, expired, hold, on hold, at subcontractor, "
+    "held, qc hold, qa hold, quality hold, quality inspection, "
     "under inspection, restricted, restricted use, unusable, unsellable, unavailable, recalled, non nettable, "
     "subcontractor, subcontracting, subcontracted, with subcontractor, at supplier, with supplier, lohnbearbeiter, "
     "sous traitant, subcontratista"
@@ -153,7 +155,7 @@ def _orders(ended: str, going: str) -> Vocabulary:
             "closed": f"{_VOID}, closed, closed date, closed short, complete, received, "
             f"delivery complete, deletion, {ended}"
         },
-        if_no={"closed": "open, active"},
+        if_no={"closed": "open, active, approved"},
         neutral="standard, normal, regular, item, goods, stock",
     )
 
@@ -166,12 +168,12 @@ SALES = Vocabulary(
     {"ignore": "no goods were sold", "return": "goods came back", "sale": "goods were sold or used"},
     {
         UNKNOWN: "purchase *, transfer *, adjustment *, adjust *, scrap *, blanket *, receipt, stock, hold",
-        "ignore": f"{_VOID}, {_NOT_YET}, {_FAILED}, cancel, quote *, cancelled *, forecast *, budget *, value, sale value, "
-        "net value",
+        "ignore": f"{_VOID}, {_NOT_YET}, {_FAILED}, cancel, quote *, cancelled *, forecast *, budget *, "
+        "value, sale value, net value",
         "reversed": "returned, refunded",
-        "return": "return *, refund *, returned order, credit, credit memo *, credit note *, rma, gutschrift, "
+        "return": "return *, refund *, returned order, credit, credit memo *, credit note *, crn, rma, gutschrift, "
         "avoir, abono, nota de crédito",
-        "invoice": "invoice *",
+        "invoice": "invoice *, inv",
         "order": "order, sale order, customer order",
         "shipment": "shipment, sale shipment, delivery, delivery note, lieferschein, bon de livraison, albarán",
         "sale": "sale *, sold, usage, consumption, demand, actual, actuals, quantity, units, units sold, "
@@ -189,6 +191,16 @@ SALES = Vocabulary(
 )
 STAGES = ("invoice", "shipment", "order")
 """Documents of one and the same sale. A file that has several counts the first, and asks about the others."""
+
+EVENTS = Vocabulary(
+    {"ignore": "it did not or will not take place", "active": "it did or will"},
+    {
+        "ignore": f"{_VOID}, draft, proposed, rejected, inactive",
+        "active": "active, live, running, planned, scheduled, upcoming, approved, confirmed, complete, done, "
+        "finished, ended, expired, closed",
+    },
+    if_yes={"ignore": _VOID},
+)
 
 RECIPES = Vocabulary(
     {"inactive": "it is not used", "phantom": "it is never stocked", "active": "it is made this way"},

@@ -102,14 +102,22 @@ def test_a_season_is_not_taken_for_noise(project):
         [date(2023, month, day) for month in range(1, 13) for day in (1, 16)],
         [date(year, month, 1) for year in (2022, 2023) for month in (1, 7)],
         [date(2023, month, 1) for month in range(1, 13, 2)],
+        [SUNDAY + timedelta(weeks=n) for n in (0, 4, 8, 16, 20, 24, 32, 36)],
+        [SUNDAY + timedelta(weeks=n) for n in (0, 2, 5, 7, 10, 12)] * 3,
         [date(year, 1, 1) for year in range(2018, 2024)],
         [date(2022, month, 1) for month in range(1, 13)] + [SUNDAY + timedelta(weeks=n) for n in range(30)],
     ],
 )  # fmt: skip
 def test_any_other_spacing_stops(project, days):
     assert (
-        "has a date about every" in project.write("demand.csv", totals((day, 70) for day in days)).refusal()
+        "has a date about every"
+        in project.write("demand.csv", totals((day, 70 + n) for n, day in enumerate(days))).refusal()
     )
+
+
+def test_the_sales_of_one_slow_item_are_no_totals(project):
+    project.write("demand.csv", totals((SUNDAY + timedelta(weeks=n), 2) for n in (0, 3, 12, 14, 21, 35, 40)))
+    assert list(project.load().demand.values()) == [2] * 7
 
 
 def test_the_setting_says_what_the_rows_are_totals_of(project):

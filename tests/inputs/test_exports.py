@@ -237,7 +237,8 @@ def test_blocked_and_special_stock_is_not_on_hand(project):
 
 
 def test_me2n_lists_open_orders(project):
-    text = """Purchasing Document,Item,Material,Deletion Indicator,Order Quantity,Order Unit,Quantity in SKU,Still to be delivered (qty)
+    text = """Purchasing Document,Item,Material,Deletion Indicator,Order Quantity,Order Unit,Quantity in SKU,\
+Still to be delivered (qty)
 45,10,A,,10,CAR,120,4
 45,20,A,L,10,CAR,120,10
 45,30,,,1,AU,0,1
@@ -248,7 +249,8 @@ def test_me2n_lists_open_orders(project):
 
 
 def test_dynamics_by_enum_name_with_sizes_and_an_open_transfer(project):
-    text = """ItemId,InventSizeId,InventLocationId,DatePhysical,ReferenceCategory,ReferenceId,StatusReceipt,StatusIssue,Qty
+    text = """ItemId,InventSizeId,InventLocationId,DatePhysical,ReferenceCategory,ReferenceId,\
+StatusReceipt,StatusIssue,Qty
 A,S,12,2024-01-02,Sales,S1,None,Sold,-4
 A,XL,12,2024-01-02,ProdLine,P1,None,Deducted,-9
 A,S,11,2024-01-03,InventLossProfit,J1,None,Sold,-40
@@ -321,7 +323,8 @@ def test_erpnext_entries_count_in_order_of_posting_time(project, header, form):
 
 
 def test_shopify_orders_that_took_no_goods(project):
-    text = """Name,Financial Status,Fulfillment Status,Created at,Lineitem quantity,Lineitem name,Lineitem requires shipping
+    text = """Name,Financial Status,Fulfillment Status,Created at,Lineitem quantity,Lineitem name,\
+Lineitem requires shipping
 #1,refunded,restocked,2024-01-02,7,Mug,true
 #1,,,2024-01-02,7,Tea,true
 #2,expired,unfulfilled,2024-01-02,3,Mug,true

@@ -166,6 +166,7 @@ def test_returns_in_a_column_and_values_on_rows_of_their_own(project):
         ("items", "Outer carton", "48", "pack_size"),
         ("items", "Avg lead time", "9", "lead_time_days"),
         ("open_orders", "Qty recd so far", "40", "received"),
+        ("open_orders", "Stage", "Cancelled", "status"),
         ("stock", "Reserved for jobs", "4", "reserved"),
     ],
 )
@@ -176,8 +177,11 @@ def test_an_unread_column_that_could_change_the_plan_stops(project, name, header
     assert project.follow(message, f"columns.{column}").rows(name) != passed_over
 
 
-def test_money_is_never_offered_as_a_quantity(project):
-    assert "columns." not in project.sales().write("items.csv", "item,Min order value\nA,500\n").refusal()
+def test_money_or_a_share_is_never_offered_as_a_quantity(project):
+    assert (
+        "columns." not in project.sales().write("open_orders.csv", "item,qty,% Received\nA,9,50\n").refusal()
+    )
+    assert "columns." not in project.write("items.csv", "item,Min order value\nA,500\n").refusal()
 
 
 def test_plain_attributes_pass_in_silence(project):
