@@ -19,8 +19,10 @@ ACTIVE = ~col("stopped") & col("replaced_by").is_null()
 def _histories(facts: pl.DataFrame, period: str, year: int) -> list[pl.DataFrame]:
     silent = col("silent").is_between(max(year // 52, 1), year) & ~col("closed")
     silent &= (col("pattern") != "dead") | (col("on_hand") <= 0)  # with stock, that is dead_stock
-    taken = when(col("empty"), "It is taken to be out of stock, and planned as before.").fill_null(
-        "It is planned as if demand had gone."
+    taken = pl.coalesce(
+        when(col("empty"), "It is taken to be out of stock, and planned as before."),
+        when(col("missing"), "Its stock still falls, so it is planned as before."),
+        pl.lit("It is planned as if demand had gone."),
     )
     return [
         flag(
@@ -130,6 +132,7 @@ def demand_flags(
     panel: Catalogue,
     morning: Morning,
     empty_shelves: Ints,
+    missing_sales: Ints,
 ) -> pl.DataFrame:
     """Demand that shifted, leapt or fell silent, locations that stopped reporting, and orders at odds with usage."""
     traits, period, end = panel.traits, panel.period, panel.first + panel.periods
@@ -146,6 +149,7 @@ def demand_flags(
         before=before,
         silent_from=period.start(end - silent),
         empty=empty_shelves > 0,
+        missing=missing_sales > 0,
         closed=traits.closed * period.days >= SILENT_DAYS,
         closed_from=period.start(end - traits.closed),
         capped=traits.capped > 0,

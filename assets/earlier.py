@@ -1,6 +1,7 @@
 """What a plan leaves in history/, and what the next plan takes from it."""
 
 from collections.abc import Callable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -96,12 +97,29 @@ def _ordered_since(
     return series.select(*KEY, ordered=rise + sold)
 
 
+def _unexplained(last: issued.Issue, ordered: pl.DataFrame, plan_date: date) -> pl.DataFrame:
+    """The units a day that left stock since a plan with no recorded sale, if its orders were sent.
+
+    Stock with an expiry date is left out, as it may have been thrown away.
+    """
+    decided, stock = last.read("decisions"), last.read("stock")
+    if decided is None or stock is None:
+        return ordered.select(*KEY, per_day=0.0)
+    sent = per_series(
+        describing(ordered, decided.filter(~pl.col("held"))), ordered.height, pl.sum("quantity")
+    )
+    dated = per_series(describing(ordered, stock), ordered.height, pl.count("expiry_date")) > 0
+    gone = pl.when(~dated).then((sent - pl.col("ordered")).clip(0)).otherwise(0.0)
+    return ordered.select(*KEY, per_day=gone / (plan_date - last.plan_date).days)
+
+
 @step(
     "plan",
     {
         "earlier_plans": "When each series was last reviewed and ordered, any override then, and when the last "
         "order proposed for it is due",
         "earlier_orders": "The open orders that the last plan of an earlier date knew of",
+        "unexplained_usage": "The units a day that have left stock since then with no recorded sale",
     },
     watch=_fingerprint,
 )
@@ -117,9 +135,11 @@ def earlier(
     decided = [pl.DataFrame(schema=DECISIONS), *(issue.read("decisions") for issue in issues)]
     rows = pl.concat([each for each in decided if each is not None], how="diagonal").filter(~pl.col("held"))
     ordered, then = series.select(*KEY, ordered=0.0), known_orders.clear()
+    unexplained = series.select(*KEY, per_day=0.0)
     if issues:
         before_today = known_orders.filter((pl.col("order_date") < plan_date).fill_null(True))
         ordered = _ordered_since(issues[0], series, known_stock, before_today, demand)
+        unexplained = _unexplained(issues[0], ordered, plan_date)
         then = then if (stored := issues[0].read("open_orders")) is None else stored
     # A proposal is not an order: its review counts only if it needed nothing, or most of it was ordered.
     proposed, placed = pl.col("quantity") > 0, pl.col("ordered") >= PLACED * pl.col("quantity")
@@ -138,4 +158,4 @@ def earlier(
         .group_by(KEY)
         .agg(pl.max("last_review", "last_placed", "last_due"), pl.first("last_override"))
     )
-    return {"earlier_plans": plans.sort(KEY), "earlier_orders": then}
+    return {"earlier_plans": plans.sort(KEY), "earlier_orders": then, "unexplained_usage": unexplained}

@@ -20,6 +20,8 @@ from restock.models.tournament.contest import HORIZON
 
 REMNANT = 0.1
 """Stock of up to this share of a week's sales, or a month's, is taken to be a miscount or unsaleable."""
+STILL_SELLING = 0.25
+"""A silent series is still selling if its stock falls at this share of its former sales."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,26 @@ def empty_shelves(
     return np.asarray(silent * (empty & (silent < period.per_year / 2)))
 
 
+@step("forecasts")
+def missing_sales(panel: Catalogue, item_terms: pl.DataFrame, unexplained_usage: pl.DataFrame) -> Ints:
+    """For how many of the latest periods each series' sales must be missing from the export, as its stock falls."""
+    (silent, usual), period = panel.traits.silence, panel.period
+    other_uses = pl.col("supplies") | pl.col("component") | pl.col("shelf_life_days").is_not_null()
+    falling = unexplained_usage["per_day"].to_numpy() * period.days >= STILL_SELLING * usual
+    falling &= ~item_terms.select(other_uses).to_series().to_numpy()
+    return np.asarray(silent * (falling & (silent < period.per_year / 2)))
+
+
 @step("forecasts", code=CODE)
-def today(trained_forecasters: Forecasters, panel: Catalogue, empty_shelves: Ints, spread: Spread) -> Today:
+def today(
+    trained_forecasters: Forecasters,
+    panel: Catalogue,
+    empty_shelves: Ints,
+    missing_sales: Ints,
+    spread: Spread,
+) -> Today:
     """The distribution of each series' coming demand."""
-    return Today(*trained_forecasters.look_ahead(panel, spread, empty_shelves))
+    return Today(*trained_forecasters.look_ahead(panel, spread, np.maximum(empty_shelves, missing_sales)))
 
 
 def forecast_table(

@@ -72,7 +72,8 @@ def _proposal() -> list[pl.Expr]:
     margin = spare + col("missed") + need
     # With a cost per order, what lies above the reorder point is there to make the order last.
     batch = (
-        (margin - (col("reorder_point") - DEMAND).clip(0)).clip(0, need) * (col("order_cost") > 0)
+        (margin - (col("reorder_point") + col("netted") - DEMAND).clip(0)).clip(0, need)
+        * (col("order_cost") > 0)
     ).fill_null(0)
     lasting = when(batch >= 0.05, " and {} to spread the order cost", units(batch)).fill_null("")
     raised, capped = proposed > need + 0.05, (proposed < need - 1e-4) & col("max_stock").is_not_null()

@@ -4,6 +4,7 @@ A policy sees only what arrives in time. That suits an item that is ordered ever
 much longer, and would be bought a second time because the first is due a little late.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -36,38 +37,38 @@ def net_of_later_orders(now: Situation, orders: Floats, where: Flags, firm: Flag
     if not len(lanes := np.flatnonzero(where & in_lots & (orders > 0) & later.any(1))):
         return netted
     now, later, lot, rate = now.take(lanes), later[lanes], orders[lanes], rate[lanes]
-    items, (need, short, coming) = now.items, _gap(now, later, lot)
-    bridge = round_orders(items, now.state, np.minimum(np.maximum(need, lot - coming), lot))
-    # What is bought beyond the need lies in stock for as long as the later orders last.
-    extra_cost = items["setup"] + items["carry"] * (bridge - need).clip(0) * ratio(coming, rate, 0)
-    replaced = (coming >= np.minimum(lot / 2, 2 * rate * items["review"])) & (coming > 0)
-    replaced &= (items["setup"] > 0) | (bridge > 2 * need)
-    waits = replaced & ((1 - EXPEDITED) * short * items["under"] <= extra_cost)
-    netted.orders[lanes] = np.where(firm[lanes], lot, bridge * ~waits)
+    items, least, any_replaces = now.items, lot, np.zeros(len(lanes), bool)
+    # Each later order is one more date to bridge to, so that adding one never raises today's order.
+    for need, short, coming in _gaps(now, later):
+        bridge = round_orders(items, now.state, np.minimum(np.maximum(need, lot - coming), lot))
+        # What is bought beyond the need lies in stock for as long as the later orders last.
+        extra_cost = items["setup"] + items["carry"] * (bridge - need).clip(0) * ratio(coming, rate, 0)
+        replaces = (coming >= np.minimum(lot / 2, 2 * rate * items["review"])) & (coming > 0) & (need < lot)
+        replaces &= (items["setup"] > 0) | (bridge > 2 * need)
+        waits = replaces & ((1 - EXPEDITED) * short * items["under"] <= extra_cost)
+        least, any_replaces = np.minimum(least, bridge * ~waits), any_replaces | replaces
+    netted.orders[lanes] = np.where(firm[lanes], lot, least)
     soon = np.argmax(later > 0, 1) <= 2 * span(items)
-    netted.second_lot[lanes] = replaced & soon & (netted.orders[lanes] > 0)
+    netted.second_lot[lanes] = any_replaces & soon & (netted.orders[lanes] > 0)
     return netted
 
 
-def _gap(now: Situation, later: Floats, lot: Floats) -> tuple[Floats, Floats, Floats]:
-    """The units needed to last until the later orders, the shortage without them, and those orders' units.
-
-    Only orders that would find some of today's `lot` still on the shelf are counted.
-    """
-    items, lanes = now.items, np.arange(len(lot))
+def _gaps(now: Situation, later: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """For each later arrival: the units needed to last until then, the shortage without them, and all that has come."""
+    items, lanes = now.items, np.arange(len(later))
     supply, chances = now.position + now.lost_before_delivery(), CHANCES[4::8]
     critical = (
         (len(chances) * items["under"] / (items["under"] + over(items)))
         .astype(int)
         .clip(max=len(chances) - 1)
     )
-    need, short, coming = np.zeros((3, len(lot)))
+    need, short, coming = np.zeros((3, len(later)))
     for slot in np.flatnonzero(later.any(0)):
         lacking = now.outlook.quantiles_over(slot + items["lead"] % 1, chances) - (supply + coming)[:, None]
-        counted = (later[:, slot] > 0) & (lacking.mean(1) < lot)
+        arrives = later[:, slot] > 0
         # A backorder costs for each period that it waits.
         periods = np.where(items["backorders"], ((slot - items["lead"]) / 2).clip(1), 1)
-        need = np.maximum(need, lacking[lanes, critical] * counted)
-        short = np.maximum(short, lacking.clip(0).mean(1) * periods * counted)
-        coming += later[:, slot] * counted
-    return need, short, coming
+        need = np.maximum(need, lacking[lanes, critical] * arrives)
+        short = np.maximum(short, lacking.clip(0).mean(1) * periods * arrives)
+        coming = coming + later[:, slot]
+        yield need, short, coming

@@ -26,12 +26,24 @@ class Firm:
     def add(self, table, **row):
         self.rows.setdefault(table, []).append(row)
 
-    def item(self, item, on_hand=0, sells=10, **terms):
+    def item(self, item, on_hand=0, sells=10, location=None, **terms):
+        """A period in which it `sells` NaN has no row."""
+        key = {"item": item} | ({"location": location} if location else {})
         for back, units in enumerate(np.broadcast_to(sells, self.periods)[::-1], 1):
-            self.add("demand", date=self.day(-back * self.step), item=item, quantity=float(units))
-        self.add("items", item=item, **(USUAL | terms))
+            if not np.isnan(units):
+                self.add("demand", date=self.day(-back * self.step), **key, quantity=float(units))
+        self.add("items", **key, **(USUAL | terms))
         if on_hand is not None:
-            self.add("stock", item=item, on_hand=on_hand)
+            self.add("stock", **key, on_hand=on_hand)
+
+    def pass_time(self, days, stock):
+        """Publish today's plan, and move on with the same weekly sales and a new `stock` for each item."""
+        self.plan()["outputs"]
+        last = [row for row in self.rows["demand"] if row["date"] == self.day(-self.step)]
+        for ahead in range(0, days, self.step):
+            self.rows["demand"] += [row | {"date": self.day(ahead)} for row in last]
+        self.today = self.day(days)
+        self.rows["stock"] = [{"item": item, "on_hand": units} for item, units in stock.items()]
 
     def save(self):
         (self.root / "restock.toml").write_text(f"today = {self.today}\n{self.settings}")
@@ -50,6 +62,9 @@ class Firm:
     def line(self, item, location=None):
         here = pl.col("location").eq_missing(pl.lit(location, pl.String))
         return self["decisions"].filter(here, item=item).row(0, named=True)
+
+    def sendable(self):
+        return self["orders"].filter(pl.col("hold_reason").is_null())
 
     def flags(self, item):
         return {row["kind"]: row for row in self["exceptions"].filter(item=item).to_dicts()}

@@ -69,3 +69,20 @@ def test_point_scores_by_hand():
 
 def test_a_forecast_that_has_faded_to_almost_nothing_has_paths_of_zeros():
     assert not Outlook.steady(1e-44, 1e-3).paths(0, 3).any()
+
+
+@pytest.mark.parametrize(
+    "oddity", [np.r_[np.ones(90), np.full(10, 30), np.ones(30)], np.r_[np.ones(85), np.zeros(45)]]
+)
+def test_one_odd_series_does_not_widen_the_uncertainty_of_the_others(oddity):
+    def deviations(values):
+        panel, model = weekly(values), create("ses")
+        model.fit(panel.until(80), 6, 0)
+        made = forecast(model, panel, np.arange(80, 125), 6)
+        outlook = Uncertainty.calibrate(made, panel, 120, 6).outlooks(made, panel, np.array([124]))[0]
+        return np.sqrt(outlook.over(4)[1][1:])
+
+    plain = np.random.default_rng(0).poisson(40, (6, 130)).astype(float)
+    odd = plain.copy()
+    odd[0] *= oddity
+    assert deviations(odd) == pytest.approx(deviations(plain), rel=0.1)
