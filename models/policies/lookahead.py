@@ -112,24 +112,36 @@ def _copy(source: Floats, target: Floats) -> None:
 
 
 @lean
+def _cost(item: Any, needs: Floats, last: int, expiry: int, unseen: float, facts: Floats, y: float) -> float:
+    """The expected cost of ordering `y` units: until the next delivery, of their stay until `last`, and of spoiling."""
+    # The shortage cost that meets a service level allows for the pack's stay already.
+    over, under, stay = facts[0], facts[1], facts[2] * np.isnan(item.service_level)
+    left, short = gaps(needs[0], y)
+    cost = over * left + under * short
+    for row in range(int(item.lead) + item.review + 1, last + 1):
+        cost += stay * over / item.review * gaps(needs[row], y)[0]
+    return float(cost + (item.spoil * gaps(needs[expiry], y - unseen)[0] if item.life else 0.0))
+
+
+@lean
 def _quantity(item: Any, needs: Floats, steps: int, facts: Floats) -> float:
     over, under, stay, rate, variance = facts
     need, arrival = needs[0], int(item.lead)
     reorder, up_to, myopic = order_levels(need, item, over, under, item.setup, rate, variance)
     if reorder <= TOLERANCE:
         return 0.0
-    expiry = arrival + item.life
-    by_expiry = needs[min(expiry, steps)]
-    unseen = max(expiry - steps, 0) * rate / item.review  # demand between the paths' end and expiry
-    later = range(
-        arrival + item.review + 1, min(arrival + item.review + STAY, expiry if item.life else steps) + 1
-    )
+    expiry = min(arrival + item.life, steps)
+    by_expiry = needs[expiry]
+    # The demand between the paths' end and expiry.
+    unseen = (arrival + item.life - expiry) * rate / item.review
+    last = min(arrival + item.review + STAY, arrival + item.life if item.life else steps)
+    later = range(arrival + item.review + 1, last + 1)
     # The last unit worth having, once its later stay and its chance of spoiling are charged too.
-    low, high = max(extremes(need)[0], myopic - reorder), myopic
+    low, high = max(extremes(need)[0], 0.0), myopic
     whole = not item.life and all_whole(need)
     for row in later:
         whole = whole and all_whole(needs[row])
-    for _ in range(HALVINGS if stay > 0 or item.life else 0):
+    for _ in range(HALVINGS):
         if high - low <= 2 * JUST * whole:
             break
         y = (low + high) / 2
@@ -139,13 +151,17 @@ def _quantity(item: Any, needs: Floats, steps: int, facts: Floats) -> float:
         if item.life:
             slope += item.spoil * share_within(by_expiry, y - unseen)
         low, high = halved(low, high, slope < 0, whole)
-    shift = myopic - low if stay > 0 or item.life else 0.0
-    if item.setup > 0 and not item.life and up_to > myopic + rate:
-        shift = 0.0  # an economic lot has been charged for its whole stay
-    if reorder - max(shift, 0.0) <= TOLERANCE:
-        return 0.0
-    wanted = up_to - max(shift, 0.0)
-    if item.life:
+    if item.setup > 0:
+        # An economic lot has been charged for its whole stay.
+        shift = 0.0 if not item.life and up_to > myopic + rate else max(myopic - low, 0.0)
+        wanted = up_to - shift if reorder - shift > TOLERANCE else 0.0
+    else:
+        # Of the two orders around that unit which the pack and the minimum allow, take the cheaper.
+        below = np.floor(low / item.pack) * item.pack if item.pack else low
+        below = below if below >= item.min_order else 0.0
+        above, terms = max(below + item.pack, item.min_order, low), (item, needs, last, expiry, unseen, facts)
+        wanted = low if _cost(*terms, above) < _cost(*terms, below) else below
+    if item.life and wanted > 0:
         wanted = min(wanted, max(low, quantile(by_expiry, 0.2) + unseen))
         lot = max(wanted, item.min_order, item.pack)
         wasted = min(gaps(by_expiry, lot - unseen)[0], lot)

@@ -46,8 +46,6 @@ def seed(request):
 def test_more_stock_or_another_open_order_never_raises_an_order(new_firm, seed):
     firm, random = random_firm(new_firm, seed), np.random.default_rng(seed)
     first = before = ordered(firm)
-    # Whether a pack of several weeks' sales is worth buying can turn on a sampled path.
-    lots = (firm["item_terms"]["pack_size"] > firm["usage"]["usual_rate"].clip(1)).to_numpy()
     for turn in range(6):
         for row in firm.rows["stock"]:
             more = float(random.integers(0, 0.2 * row["on_hand"] + 2))
@@ -57,7 +55,7 @@ def test_more_stock_or_another_open_order_never_raises_an_order(new_firm, seed):
                 dates = {"order_date": firm.day(-21), "due_date": firm.day(int(random.integers(1, 50)))}
                 firm.add("open_orders", item=row["item"], location="Here", quantity=more, **dates)
         after = ordered(firm)
-        assert not np.flatnonzero((after > before) & ~lots).tolist()
+        assert not np.flatnonzero(after > before).tolist()
         before = after
     assert 0 < after.sum() < first.sum()
 

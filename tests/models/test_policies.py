@@ -9,8 +9,8 @@ from panels import sales, weekly
 from restock.models.forecasters import create as forecaster
 from restock.models.inventory.items import make_items
 from restock.models.inventory.kpis import decision_costs, kpis
-from restock.models.inventory.scenario import Scenario
-from restock.models.inventory.simulator import ORDERED
+from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.simulator import ORDERED, State
 from restock.models.outlook import Outlook
 from restock.models.policies import POLICIES, create
 from restock.models.tournament.contest import Contest, Reach
@@ -143,3 +143,21 @@ def test_the_interval_allows_for_shocks_that_all_items_share():
     random = np.random.default_rng(0)
     gains = random.normal(size=(400, 12, 1)) + 0.1 * random.normal(size=(400, 12, 50))
     assert 0.92 < np.mean([abs(gain.sum()) < margin_of_error(gain, 0.975) for gain in gains]) < 0.99
+
+
+@pytest.mark.parametrize("name", ["lookahead", "min_max", "base_stock", "eoq"])
+def test_more_stock_never_raises_a_slow_movers_order(name):
+    random, count, policy = np.random.default_rng(0), 300, create(name)
+    rate, lead, pack = (
+        random.uniform(0.02, 1.5, count),
+        random.uniform(0, 4, count),
+        random.choice([1, 6], count),
+    )
+    items = make_items(count, holding=1, shortage=random.uniform(5, 200, count), lead=lead, pack=pack)
+    outlook = Outlook.steady(rate, rate * random.uniform(1, 3, count), np.ones(count, bool))
+    knobs = np.tile(policy.knobs[0], (count, 1)).T
+    orders = [
+        policy.order(Situation(0, items, State.of(items, np.full(count, on_hand)), outlook), knobs)[0]
+        for on_hand in range(8)
+    ]
+    assert orders[0].any() and (np.diff(orders, axis=0) <= 0).all()
