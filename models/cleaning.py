@@ -15,7 +15,7 @@ from restock.models.periods import Period
 PLAIN, UNSOLD, CLOSED, CAPPED = range(4)
 """What cleaning made of a period. UNSOLD is a recorded zero before the first sale, and CLOSED a silent location."""
 BULK = 5.0
-"""A sale this many times the largest before it is a one-off."""
+"""A sale this many times the largest before it is usually a one-off."""
 SETTLED = 12
 """Sales after which the largest of them says what to expect."""
 
@@ -71,12 +71,23 @@ def _mean_above(floor: float, mean: float, sd: float) -> float:
 
 
 @kernel
-def _recurs(sales: Floats, t: int, week: int, year: int) -> bool:
-    """Whether a sale had its like within the last week, as in a new level, or a year ago, as in a season."""
+def _bulk(sold: int, regular: bool) -> float:
+    """How many times the largest of `sold` earlier sales makes a one-off.
+
+    Sparse demand comes in lumps, and a few sales say little, so both need a wider margin.
+    """
+    if sold < SETTLED:
+        return 8.0 if regular else 100.0
+    return 3.0 if regular and sold >= 2 * SETTLED else BULK
+
+
+@kernel
+def _recurs(sales: Floats, t: int, factor: float, week: int, year: int) -> bool:
+    """Whether a sale had its like within a `factor` in the last week, as in a new level, or a year ago."""
     near = max(year // 26, 1)
     for first, end in ((t - week, t), (t - year - near, t - year + near + 1)):
         for units in sales[max(first, 0) : max(end, 0)]:
-            if BULK * units >= sales[t]:
+            if factor * units >= sales[t]:
                 return True
     return False
 
@@ -106,13 +117,12 @@ def _clean(
                 units = _mean_above(units, mean, math.sqrt(variance))
             elif hidden[i, t]:
                 units = max(units, mean)
-            # Sparse demand comes in lumps, and a few sales say little, so both need a wider margin.
             regular = 2 * sold >= seen and sold >= 4
-            bulk = BULK if sold >= SETTLED else 8 if regular else 100
+            bulk = _bulk(sold, regular)
             wild = recorded > (20 if regular else 100) * peak
             if sold >= 2 and recorded > bulk * peak and not promoted[i, t]:
                 habit = not wild and spikes >= 1 + regular
-                capped[i, t] = not (habit or _recurs(sales[i], t, week, year))
+                capped[i, t] = not (habit or _recurs(sales[i], t, min(bulk, BULK), week, year))
                 spikes += not wild
             if capped[i, t]:
                 units = peak
