@@ -46,7 +46,7 @@ DECLARED = {
         quantity="Units, in whole packs",
         policy=POLICY,
         reason="Why, in words",
-        hold_reason="The guess that keeps it off the supplier's sheet",
+        hold_reason="The guess that keeps it off the supplier's sheet, and what settles it",
         covers_until="The last day that it has to last",
         override=OVERRIDE,
     )
@@ -67,6 +67,11 @@ DECLARED = {
         date="The period's first day",
         expected_stock="Mean closing stock",
         stockout_probability="The chance that some demand is not met in the period",
+    ),
+    "timeline": _plain(
+        plan_date="The day that the plan is for: today, unless the data is old",
+        observed_until="The first day whose demand is not known",
+        stale="Whether the sales and the stock count are too old to plan for today",
     ),
     "exceptions": _plain(
         kind="What needs attention", money_at_risk="What it may cost", message="What to do, in words"

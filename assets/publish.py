@@ -150,8 +150,14 @@ def outputs(
         sheet = orders.with_columns(note=pl.lit(" ".join(plan_notes) or None, pl.String))
         exports.write_csv(sheet, stage / "orders.csv")
         exports.write_workbook(orders, plan_notes, timeline["plan_date"].item(), stage / "orders.xlsx")
+        # Levels that the second opinion doubts would order the held line by another way.
+        usual = ~given["decisions"]["unusual"]
         exports.write_odoo_rules(
-            reorder_levels, item_terms, odoo_rules, odoo_version, stage / "odoo_reordering_rules.csv"
+            reorder_levels.filter(usual),
+            item_terms.filter(usual),
+            odoo_rules,
+            odoo_version,
+            stage / "odoo_reordering_rules.csv",
         )
         (stage / "report.html").write_text(report, "utf-8")
         if not (trial or as_of):

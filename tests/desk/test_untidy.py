@@ -102,7 +102,9 @@ def test_an_order_far_beyond_usage_is_held_from_the_first_run_with_the_plain_alt
     held = firm.plan()["decisions"].filter("held")
     assert held["item"].to_list() == ["wild"] and 10 <= held["plain_order"].item() <= 40
     assert f"calls for {held['plain_order'].item():g}" in held["hold_reason"].item()
-    assert "unusual_order" in firm.flags("wild")
+    assert "unusual_order" in firm.flags("wild") and firm["outputs"]
+    rules = pl.read_csv(firm.root / "outputs" / "odoo_reordering_rules.csv")
+    assert set(rules["product_id"]) == {"plain", "huge minimum", "cheap"}
     firm.add("overrides", item="wild", kind="order", value=9000, to_date=firm.today)
     assert firm.plan().sendable().filter(item="wild")["quantity"].item() == 9000
 
