@@ -16,7 +16,8 @@ from restock.pipelines.project import open_project
 
 TODAY, DAYS = date(2014, 7, 1), 28
 TABLES = ("Product", "BillOfMaterials", "ProductInventory", "ProductVendor", "TransactionHistory")
-SETTINGS = """period = "day"
+SETTINGS = f"""today = {TODAY}
+period = "day"
 [forecast]
 models = ["ses"]
 [defaults]

@@ -7,18 +7,25 @@ import shutil
 import subprocess
 import sys
 import time
+from datetime import date
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from restock.pipelines.project import open_project
+
+KEY = ["item", "location"]
 HERE = Path(__file__).parent
+M5_END = date(2016, 5, 23)
+"""The day after M5's last."""
 RESTOCK = Path(sys.executable).with_name("restock")
 vn2 = argparse.Namespace(**runpy.run_path(str(HERE.parent / "examples" / "vn2.py")))
 
 
 def arguments(about: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=about)
-    parser.add_argument("data", type=Path, help="the folder that holds m5/, vn2/, carparts/ and raf/")
+    parser.add_argument("data", type=Path, help="the folder that holds m5/, vn2/ and the other data sets")
     parser.add_argument("work", type=Path, help="a scratch folder for the projects")
     parser.add_argument("--peers", default=".peers/bin/python", help="the Python that has the peer libraries")
     return parser
@@ -64,10 +71,16 @@ def project(name: str, data: Path, work: Path) -> Path:
             data / "m5" / ("m5_all_series.zip" if name == "m5_all" else "m5_full_history.zip"),
             inputs / "m5.zip",
         )
+        settings = f"today = {M5_END}\n"
         if name == "m5_weekly":
-            settings = (
+            settings += (
                 'period = "week"\n[defaults]\nlead_time_days = 7\nholding_cost = 5.2\nshortage_cost = 1'
             )
+    elif name == "oil":
+        shutil.copyfile(data / "oil" / "oil.csv.gz", inputs / "demand.csv.gz")
+        oil = pl.read_csv(data / "oil" / "oil.csv.gz", columns=["item", "on_hand"], infer_schema=False)
+        oil.write_csv(inputs / "stock.csv")
+        settings = "today = 2001-09-01"
     elif name == "carparts":
         shutil.copyfile(data / "carparts" / "carparts.csv.gz", inputs / "demand.csv.gz")
         settings = "[defaults]\nlead_time_days = 30\nholding_cost = 12\nshortage_cost = 19"
@@ -81,4 +94,21 @@ def project(name: str, data: Path, work: Path) -> Path:
             inputs / "items.csv"
         )
     (folder / "restock.toml").write_text(settings)
+    return folder
+
+
+def with_stock(folder: Path) -> Path:
+    """Where a project has no stock, give each series up to twice the recent sales of its lead time and review."""
+    inputs = folder / "inputs"
+    if not (inputs / "stock.csv").exists():
+        built = open_project(folder)
+        sales, terms = built.load("demand"), built.load("item_terms")
+        daily = sales.filter(pl.col("date") > pl.max("date") - pl.duration(days=91)).group_by(KEY)
+        terms = terms.join(daily.agg(pl.sum("quantity") / 91), on=KEY, how="left", nulls_equal=True)
+        days = pl.col("lead_time_days") + pl.col("review_days")
+        cover = np.random.default_rng(0).uniform(0, 2, terms.height)
+        on_hand = (pl.col("quantity").fill_null(0) * days * cover).ceil()
+        terms.sort(KEY).select(*KEY, on_hand=on_hand).write_csv(inputs / "stock.csv")
+    if not (inputs / "open_orders.csv").exists():
+        (inputs / "open_orders.csv").write_text("item,location,quantity\n")
     return folder

@@ -48,7 +48,7 @@ def edit(project: Path, weeks: int, mark: int) -> None:
         "overrides": {"item": ["marked"], "kind": "order", "value": mark, "to_date": "2099-01-01"},
     }
     (project / "inputs").mkdir(parents=True, exist_ok=True)
-    (project / "restock.toml").write_text(SETTINGS)
+    (project / "restock.toml").write_text(f"today = {first + timedelta(weeks=weeks)}\n{SETTINGS}")
     for name, rows in tables.items():
         pl.DataFrame(rows).write_csv(project / "inputs" / f"{name}.csv")
 

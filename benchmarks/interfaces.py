@@ -50,6 +50,7 @@ def write(folder: Path, items: int, stores: int, weeks: int) -> Path:
         unit_cost=cost, price=cost * 1.5, lead_time_days=random.integers(1, 6, items) * 7, order_cost=5
     ).write_csv(inputs / "items.csv")
     (inputs / "open_orders.csv").write_text("item,location,quantity\n")
+    (folder / "restock.toml").write_text(f"today = {dates['date'].max() + timedelta(weeks=1)}")
     return folder
 
 

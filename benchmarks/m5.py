@@ -2,16 +2,15 @@
 
 import shutil
 import zipfile
-from datetime import date, timedelta
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
-from common import RESTOCK, arguments, measure, peer, project, table
+from common import M5_END, RESTOCK, arguments, measure, peer, project, table
 
 from restock.assets.database import connect
 from restock.models.arrays import sum_by
 
-END = date(2016, 5, 23)
 LEVELS = (
     *(
         "",
@@ -53,7 +52,7 @@ if __name__ == "__main__":
         sales.select(item="item_id", location="store_id"),
     )
     for window in given.windows:
-        start = END - timedelta(28 * window)
+        start = M5_END - timedelta(28 * window)
         actual = sales[:, sales.width - 28 * window :][:, :28].to_numpy()
         for who in given.who:
             shutil.rmtree(given.work / "m5_all", ignore_errors=True)

@@ -6,11 +6,12 @@ each copy's sales thinned at random, so that no two series are alike.
 
 import shutil
 import zipfile
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import RESTOCK, arguments, measure, peer, table
+from common import M5_END, RESTOCK, arguments, measure, peer, table
 
 
 def write(archive: Path, folder: Path, copies: int = 1, days_short: int = 0) -> Path:
@@ -47,6 +48,7 @@ def write(archive: Path, folder: Path, copies: int = 1, days_short: int = 0) -> 
     pl.concat(items).write_csv(inputs / "items.csv")
     pl.concat(stock).write_csv(inputs / "stock.csv")
     (inputs / "open_orders.csv").write_text("item,location,quantity\n")
+    (folder / "restock.toml").write_text(f"today = {M5_END - timedelta(days_short)}")
     return folder
 
 
