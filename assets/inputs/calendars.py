@@ -24,6 +24,8 @@ _RUN = 6
 def split_long_totals(demand: list[Part], as_of: date | None) -> None:
     """Turns fiscal periods into weeks, and quarters into months."""
     parts = [part for part in demand if part.days and (part.settings.spacing or not has_documents(part))]
+    for part in parts:
+        _refuse_fiscal_labels(part)
     # Each period may have a file of its own.
     together = len(parts) > 1 and (_kind(parts) or all(len(part.days) < 4 for part in parts))
     for group in [parts] if together else [[part] for part in parts]:
@@ -36,7 +38,18 @@ def split_long_totals(demand: list[Part], as_of: date | None) -> None:
             bounds = ended
             for part in group:
                 part.ignore(f"date >= '{bounds[-1]}'", LATER)
-        disaggregate(group, bounds, period)
+        if len(bounds) > 1:
+            disaggregate(group, bounds, period)
+
+
+def _refuse_fiscal_labels(part: Part) -> None:
+    """Stops at a fiscal period that is named like a month or quarter, and so does not tell its days."""
+    header = part.layout.heading("date")
+    if part.spacing in ("month", "quarter") and resembles(header, "fiscal") and not part.settings.spacing:
+        raise part.source.unsettled(
+            f"the column {header!r} does not say on which day each period starts. Export that date in its place.",
+            {f'spacing = "{part.spacing}"': f"only if each is the calendar {part.spacing} of that name"},
+        )
 
 
 def _days(group: list[Part]) -> list[date]:
@@ -119,7 +132,9 @@ def _refuse_other_spacing(group: list[Part]) -> None:
     monthly = spacing_of(days, named.pop() if len(named) == 1 else "day").name == "month"
     # Single sales fall on any day, so dates that several series share, or that head columns, are those of totals.
     shared = all(part.layout.periods for part in group) or min(rows_by_date(group).values()) >= 3
-    steps, least = (np.diff(MONTH.index(days)), 2) if monthly else (np.array(gaps), 8)
+    # Gaps of under a week are those of totals only if they never vary.
+    constant = len(gaps) >= 2 * _RUN and len(set(gaps)) == 1 and gaps[0] != 7
+    steps, least = (np.diff(MONTH.index(days)), 2) if monthly else (np.array(gaps), 2 if constant else 8)
     if (start := _even_stretch(steps, least, shared)) is not None:
         raise group[0].source.unsettled(
             f"from {days[start]}, the column {group[0].layout.heading('date') or 'of each period'!r} has a date "

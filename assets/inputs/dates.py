@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Literal, NamedTuple, get_args
 
 from restock.assets.inputs.glossary import words as words_of
@@ -87,6 +88,7 @@ def _year(digits: str) -> int:
     return int(digits)
 
 
+@lru_cache(maxsize=10_000)
 def is_date(text: str) -> bool:
     return any(parse_date(text, order) for order in get_args(DateOrder))
 

@@ -21,7 +21,7 @@ class Column:
     """Headers that often mean something else, and are taken only if there is no better."""
     resembles: str = ""
     """Patterns for `glossary.resembles`. An unread header that fits one stops the run."""
-    measure: Literal["quantity", "money", "time", "share", "unit"] | None = None
+    measure: Literal["quantity", "money", "time", "share", "unit", "time unit"] | None = None
     """What it holds: stock units, money for each of them, calendar days, a fraction, or the name of a unit."""
     values: str = ""
     """A pattern that all its cells must fit for a header to be taken for it."""

@@ -15,6 +15,7 @@ from restock.assets.inputs.names import header_key
 from restock.assets.inputs.numbers import is_money, parse_flag
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sources import toml
+from restock.assets.inputs.vocabularies import UNKNOWN
 
 _NEVER = {
     "quantity": "value|currency|price|cost|percent",
@@ -22,7 +23,17 @@ _NEVER = {
     "money": "quantity|units",
 }
 """Headers that are not offered for a column of each measure."""
+_MEASUREMENTS = (
+    "diameter|weight|volume|length|width|height|depth|dimensions|mm|cm|content|age|std|dev|variability"
+)
+_CLASSES = (
+    "status|name|description|brand|family|segment|tier|collection|format|shape|payment|tender, "
+    "category -document|order|transaction|line"
+)
+"""Headers of plain attributes, whatever other words they or their cells have."""
 _MOST_STATUSES = 20
+_FROM = r"(from|source|von|de|desde|origine?n?)(location|warehouse)?"
+_TO = r"(to|destination|nach|vers|a|para|hasta|destino)(location|warehouse)?"
 
 
 def check(layout: Layout) -> None:
@@ -91,9 +102,45 @@ def refuse_unread(readings: list[Layout]) -> None:
     absent = _absent(layout)
     if layout.name == "demand" and layout.periods:
         absent += _absent(readings[1]) if readings[1:] else TABLES["items"].fields.values()
-    for index in sorted(sheet.labels.keys() - settled):
-        _refuse_by_header(layout, index, absent)
+    unread = sorted(sheet.labels.keys() - settled)
+    if layout.name == "demand":
+        _refuse_movements(layout, unread)
+    _refuse_lone_minimum(layout)
+    for index in unread:
+        if not resembles(sheet.header[index], _MEASUREMENTS):
+            _refuse_by_header(layout, index, absent)
         _refuse_by_statuses(layout, index)
+
+
+def _refuse_movements(layout: Layout, unread: list[int]) -> None:
+    """Stops at rows that go from one place to another, as purchases and transfers do besides sales."""
+    sheet = layout.sheet
+    headers = [sheet.header[index] for index in unread]
+    source, target = (
+        next((each for each in headers if re.fullmatch(end, plain(each))), None) for end in (_FROM, _TO)
+    )
+    if source and target and not all(map(is_date, sheet.sample(sheet.position(target)))):
+        raise sheet.source.unsettled(
+            f"the columns {source!r} and {target!r} look like those of stock movements, which are not all sales.",
+            {f"only.{toml(target)} = [?]": "the places under that header that are customers"}
+            | sheet.source.as_attribute(source, target),
+        )
+
+
+def _refuse_lone_minimum(layout: Layout) -> None:
+    """Stops at a column headed just `Min`, unless a maximum or a smallest order beside it shows which it is."""
+    source, header = layout.sheet.source, layout.heading("current_min")
+    told = {
+        "current_max",
+        "max_stock",
+        "min_order",
+    } & layout.given or "current_min" in source.settings.columns
+    if terms(header) == {"min"} and not told:
+        fields = layout.table.fields
+        raise source.unsettled(
+            f"the column {header!r} may be the smallest order or the reorder point.",
+            _reading(fields["min_order"], header) | _reading(fields["current_min"], header),
+        )
 
 
 def _refuse_by_header(layout: Layout, index: int, absent: list[Column]) -> None:
@@ -126,16 +173,14 @@ def _refuse_by_header(layout: Layout, index: int, absent: list[Column]) -> None:
 def _refuse_by_statuses(layout: Layout, index: int) -> None:
     """Whatever its header, a column of words such as Open and Cancelled is a status."""
     source, header, statuses = layout.sheet.source, layout.sheet.header[index], layout.table.statuses
-    if (
-        not statuses
-        or "status" in source.settings.columns
-        or terms(header) & {"status", "name", "description"}
-    ):
+    if not statuses or "status" in source.settings.columns or resembles(header, _CLASSES):
         return
     if len(cells := set(layout.sheet.sample(index))) > _MOST_STATUSES:
         return
     meanings = {cell: meaning for cell in cells if len(cell) > 2 and (meaning := statuses.meaning(cell))}
-    telling = sorted(cell for cell, meaning in meanings.items() if meaning in list(statuses.choices)[:-1])
+    # Transfer may be a way to pay, but not in a column that also has Sale.
+    unusual = [*list(statuses.choices)[:-1], *[UNKNOWN] * (statuses.usual in meanings.values())]
+    telling = sorted(cell for cell, meaning in meanings.items() if meaning in unusual)
     if telling and 2 * len(meanings) >= len(cells):
         raise source.unsettled(
             f"the column {header!r} was not read, but {telling[0]!r} looks like a status, and could change the plan.",
@@ -151,11 +196,14 @@ def _matters(column: Column, header: str, cell: str) -> bool:
             terms(header) & {"uom", "measure"} and re.search(r"[^\W\d]", cell)
         )
         return bool(named) and unit != measures.EACH
+    if column.measure == "time unit":
+        return len(cell) > 1 and measures.days_in(cell) not in (None, 1)
     if column.type == "date":
         return is_date(cell)
     if column.type == "number":
         no_effect = parse_flag(cell) is False or (column.above == 0 and parse_flag(cell))
-        numeric = re.match(r"\W*\d", cell) and not (is_money(cell) and column.measure != "money")
+        other_kind = (is_money(cell) and column.measure != "money") or (len(cell) > 7 and is_date(cell))
+        numeric = re.match(r"\W*\d", cell) and not other_kind
         return bool(numeric) and not no_effect and not re.fullmatch(r"0[.,]0+", cell)
     return True
 

@@ -42,7 +42,8 @@ def unit(name: str, description: str, role: str, resembles: str = "") -> Column:
 
 def status(description: str, synonyms: str = "", but: str = "") -> Column:
     """The columns that say what state a row is in. `but` has the terms of more statuses that are beside the point."""
-    others = f"tax|marital|customer|supplier|employee|member|loyalty|sync|hazmat|date|time|{but}"
+    others = f"tax|marital|customer|supplier|employee|member|loyalty|sync|date|time|{but}"
+    others += "|vat|hazmat|rohs|reach|organic|compliance|certification|image|photo"
     return Column(
         "status", "text", description, synonyms, resembles=f"status|lifecycle -{others}", several=True
     )
@@ -60,7 +61,7 @@ ITEM = Column(
     "sku, item id, item code, item no, item number, sku id, sku code, sku no, stock code, product id, product code, "
     "product no, product number, part no, part number, part id, part code, article no, article number, material, "
     "material number, material code, item ref, item ref no, internal reference, artikelnummer, unique id, código, "
-    "article, artikel, part, product, code",
+    "teilenummer, article, artikel, part, product, code",
     vague="ref",
     required=True,
 )
@@ -92,8 +93,8 @@ END_DATE = Column(
     "end_date",
     "date",
     "Its last day",
-    "to date, valid to, last day, last date, end, ends, to",
-    resembles="end|ends|finish|through|thru|expiry|last|to",
+    "to date, valid to, last day, last date, finish date, finish, end, ends, to",
+    resembles="end|ends|finish|stop|stops|through|thru|till|expiry|expires|to",
 )
 QUANTITY = units(
     "quantity",
@@ -114,17 +115,20 @@ LEAD_TIME = days(
     "Calendar days from order to shelf",
     "lead time, lead days, supplier lead time, purchase lead time, delivery lead time, replenishment lead time, "
     "total lead time, lead time calculation, planned delivery time, delivery time, delivery delay, "
-    "supplier delay, wiederbeschaffungszeit, wbz, planlieferzeit, délai d'approvisionnement, "
-    "plazo de aprovisionamiento",
+    "lead time value, supplier lt, supplier delay, replenishment time, replenishment delay, procurement time, "
+    "procurement delay, wbz, planlieferzeit",
     vague="lt, delay",
-    resembles="lead time|day|week|month|wd, lt|leadtime|wiederbeschaffungszeit, "
-    "delivery|transit|shipping|replenishment|procurement|supply|production time|delay|day|week -date",
+    resembles="lead time|day|week|month|wd, lt|leadtime|turnaround, delivery|transit|shipping|replenishment|"
+    "procurement|supplier|order time|delay|day|week -date|last|since|payment|credit|terms|on, "
+    "supply|production time|delay",
 )
 LEAD_TIME_UNIT = Column(
     "lead_time_unit",
     "text",
     "The unit of the lead time, such as weeks",
     "lead time uom, lead time units, lt unit, lt uom, time unit, delivery time unit, delay unit, delivery delay unit",
+    resembles="lead|lt|delay|delivery|time|day|period|basis|calendar|unit|uom -warranty|shelf|payment|billing",
+    measure="time unit",
 )
 SUPPLIER = Column(
     "supplier",
@@ -152,10 +156,19 @@ _NOT_OF_GOODS = "working|org|weight|size|volume|length|width|height|dimension|pr
 UNIT = unit(
     "unit", "The unit of the quantities", ",order,sales,purchase,stock,base", f"uom|unit -{_NOT_OF_GOODS}"
 )
-FACTOR = "conversion factor, conversion, uom factor, unit factor, uom conversion, uom conversion factor"
+FACTOR = (
+    "conversion factor, conversion, uom factor, unit factor, uom conversion, uom conversion factor, "
+    "qty per unit of measure, qty per uom, units per uom"
+)
 UNITS = (
     UNIT,
-    number("unit_factor", "Stock units in one of that unit", FACTOR, above=0, resembles="conversion"),
+    number(
+        "unit_factor",
+        "Stock units in one of that unit",
+        FACTOR,
+        above=0,
+        resembles="conversion -currency|exchange|fx",
+    ),
 )
 
 VARIANTS = tuple(

@@ -267,7 +267,7 @@ SHOPIFY = Format(
         "special": "Lineitem fulfillment status",
         "direct": "Lineitem requires shipping",
     },
-    known_by=("quantity",),
+    known_by=("quantity", "date"),
     rules=(
         rule("cancelled", cancelled=".+"),
         rule("cancelled", status="voided"),

@@ -20,7 +20,7 @@ name nom nombre
 description desc descr bezeichnung beschreibung désignation libellé descripción
 quantity qty quantities menge anzahl stückzahl quantité quantités qté cantidad cant ctd
 unit einheit unité unidad
-units einheiten unités unidades
+units einheiten stück stk unités unidades uds
 unitary unitaire unitario
 uom um udm
 measure mesure medida
@@ -42,13 +42,16 @@ from von ab desde
 to until bis hasta au
 valid gültig valide válido
 order orders ordered ord bestell bestellung bestellt bestellte auftrag auftrags commande commandé commandée
-order commandes pedido pedidos pedida
+order ordering commandes pedido pedidos pedida
 purchase purchasing purch buy buying einkauf einkaufs achat compra
 sale sales selling sell verkauf verkaufs vente ventes venta ventas
 sold verkauft verkaufte vendu vendue vendus vendues vendido vendida vendidos vendidas
+procurement beschaffung beschaffungs approvisionnement appro aprovisionamiento
+replenishment replen wiederbeschaffung wiederbeschaffungs réapprovisionnement réappro reposición
 delivery deliver liefer lieferung livraison entrega
 received rcvd recd recvd recv rcv delivered geliefert gelieferte erhalten erhaltene eingegangen reçu reçue
-received livré livrée réceptionné réceptionnée recibido recibida recibidas entregado entregada
+received livré livrée réceptionné réceptionnée recibido recibida recibidas entregado entregada servido servida
+received arrived
 receipt eingang eingangs wareneingang réception recepción
 shipped ship dispatched despatched fulfilled versendet versandt expédié expédiée enviado enviada
 expected erwartet voraussichtlich prévu prévue previsto prevista
@@ -65,7 +68,7 @@ rejected abgelehnt rejeté rejetée refusé refusée rechazado rechazada
 draft entwurf brouillon borrador
 quote quotation estimate angebot devis presupuesto cotización
 invoice rechnung rechnungs facture factura
-invoiced billed fakturiert facturé facturée facturado facturada
+invoiced billed fakturiert facturée facturado facturada
 paid bezahlt payé payée pagado pagada
 return returns retoure retouren rückgabe retour retours devolución devoluciones
 returned retourniert retourné retournée devuelto devuelta
@@ -81,10 +84,10 @@ discontinued ausgelaufen eingestellt arrêté arrêtée abandonné descatalogado
 obsolete veraltet obsoleto
 blocked block gesperrt gesperrter sperr bloqué bloquée bloqueado bloqueada
 quarantine quarantined quarantäne quarantaine cuarentena
-damaged beschädigt defekt defective endommagé abîmé dañado
+damaged damage damages defect defects beschädigt defekt defective endommagé abîmé dañado
 quality qualität qualitäts qualité calidad
 inspection prüfung contrôle inspección
-reserved reserviert reservierte reservierter réservé réservée reservado reservada
+reserved reserviert reservierte reservierter réservé réservée reservado reservada comprometido
 available avail verfügbar verfügbare verfügbarer disponible dispo
 stock inventory bestand bestands lagerbestand existencia existencias inventario
 warehouse whse lager entrepôt dépôt almacén bodega
@@ -97,7 +100,18 @@ value amount amt revenue turnover wert betrag umsatz valeur montant valor import
 net netto neto
 min minimum mindest minimale mínimo mínima mini
 max maximum höchst maximale máximo máxima maxi
-multiple mult múltiplo
+multiple multiples mult múltiplo
+lot los lote
+physical physique físico
+finished fini terminado
+event evento événement
+rate taux tasa
+weight gewicht gewichts poids peso
+volume volumen
+length länge längen longueur longitud
+tax steuer taxe impuesto
+payment zahlung zahlungs paiement pago
+customer kunde kunden client cliente
 factor faktor facteur coefficient
 conversion conv umrechnung umrechnungs
 size größe taille talla tamaño
@@ -113,35 +127,18 @@ expiry expiration péremption caducidad ablauf verfall
 case cases caisse caisses colis
 box boxes boîte boîtes caja cajas schachtel
 carton cartons ctn karton kartons
-pack packs packung packungen paquet paquets paquete paquetes
+pack packs gebinde packung packungen paquet paquets paquete paquetes
 pallet pallets palette paletten palettes palé palés
 """
-_FILLERS = {
-    "of",
-    "the",
-    "in",
-    "is",
-    "per",
-    "pro",
-    "je",
-    "par",
-    "por",
-    "de",
-    "du",
-    "des",
-    "d",
-    "la",
-    "l",
-    "del",
-    "en",
-}
+_FILLERS = "of the in is per pro je par por de du des d la l del en"
 
 Terms = frozenset[str]
 
 
 def words(text: str) -> list[str]:
     """The words and numbers of a text, in lower case and without accents."""
-    text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    if not text.isascii():
+        text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return re.findall(r"[^\W\d_]+|\d+", text.casefold())
 
 
@@ -158,6 +155,7 @@ def _folded(word: str) -> str:
 
 _TERMS = {_folded(plain(word)): line.split()[0] for line in _ENTRIES.splitlines() for word in line.split()}
 _PARTS = {word: term for word, term in _TERMS.items() if len(word) > 2 or term == "no"} | {"id": "id"}
+_COMPOUND = re.compile("(.{3,})(menge|nummer|nr|datum|zeit|einheit|status|bestand|preis|grosse)")
 
 
 @lru_cache(maxsize=100_000)
@@ -171,6 +169,12 @@ def _split(word: str) -> tuple[str, ...]:
     return ()
 
 
+def _with_unknown_stem(word: str) -> tuple[str, ...]:
+    """The terms of a German compound such as `Absatzmenge`, of which only the last part is in the glossary."""
+    found = _COMPOUND.fullmatch(word)
+    return (found[1], _TERMS[found[2]]) if found else (word,)
+
+
 @lru_cache(maxsize=100_000)
 def terms(text: str) -> Terms:
     """The terms of a text. A currency is the term `currency`, and a word not in the glossary stands for itself."""
@@ -179,8 +183,8 @@ def terms(text: str) -> Terms:
     found: set[str] = set()
     for word in words(text.replace("%", " percent ").replace("#", " no ").replace("°", "o ")):
         key = _folded(word)
-        found.update([_TERMS[key]] if key in _TERMS else _split(key) or [word])
-    return frozenset(found - _FILLERS)
+        found.update([_TERMS[key]] if key in _TERMS else _split(key) or _with_unknown_stem(word))
+    return frozenset(found.difference(_FILLERS.split()))
 
 
 def resembles(text: str, patterns: str) -> bool:

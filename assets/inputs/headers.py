@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from restock.assets.inputs import measures
+from restock.assets.inputs.dates import is_date
 from restock.assets.inputs.declarations import Column, Table
 from restock.assets.inputs.fields import LEAD_TIME
 from restock.assets.inputs.glossary import Terms, plain, resembles, terms
@@ -183,6 +184,8 @@ def _holds(sheet: Sheet, table: Table, column: Column, index: int, rank: _Rank) 
         return all(re.fullmatch(column.values, cell) for cell in sheet.sample(index))
     if column.name == "status":
         return bool(_flag_or_number(sheet, table, index)) or not _counts(table, sheet.header[index])
+    if column.type == "date" and rank.tier == 2 and not column.required:
+        return all(map(is_date, set(sheet.sample(index))))
     if column.type != "number":
         return True
     if column in table.hints:
@@ -239,6 +242,5 @@ def two_rows(upper: Sheet, lower: Sheet) -> Sheet | None:
         in_group = spans[index] or (index + 1 < width and spans[index + 1])
         # `Ordering` over `Lead time` only groups it, and `Received` over `Qty` says which it is.
         alone = low and in_group and not re.search(r"\d", joined) and is_known(low) and not is_known(joined)
-        is_unit = measures.days_in(low) and resembles(joined, LEAD_TIME.resembles)
-        header.append(low if alone and not is_unit else joined)
+        header.append(low if alone and not resembles(group, LEAD_TIME.resembles) else joined)
     return replace(lower, header=tuple(header))

@@ -117,10 +117,12 @@ def _as_export(sheet: Sheet, name: str | None) -> Layout | None:
         if set(listing.known_by) <= set(columns):
             read = {column: index for column, index in columns.items() if column.partition("__")[0] in fields}
             return Layout(listing.table, sheet, read, listing=listing)
+    # Any file of sales may have these columns named in the settings, so they show no format.
+    mapped = {column.name for column in TABLES["demand"].columns} & sheet.source.settings.columns.keys()
     # A ledger is a history of movements, so `prices.csv` is never one, whatever its headers.
     for known in FORMATS if name in (None, "demand", "stock", "receipts") else ():
         columns = headers.match_export(sheet, known.headers)
-        if set(known.known_by) <= set(columns):
+        if set(known.known_by) <= set(columns) and not mapped.issuperset(known.known_by):
             if "quantity" not in columns and known.otherwise:
                 columns |= headers.match_export(sheet, known.otherwise)
                 known = replace(known, base_units=False)

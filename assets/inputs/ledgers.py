@@ -2,7 +2,7 @@
 
 from restock.assets.inputs.fields import VARIANTS
 from restock.assets.inputs.movements import IN_TRANSIT
-from restock.assets.inputs.parts import Part
+from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.rulings import refuse_unknown, with_rules
 from restock.assets.inputs.sql import among, extracted, values
 
@@ -72,6 +72,19 @@ def classify(part: Part) -> None:
     part.reject(f"date IS NULL AND NOT {IS_OPEN}", "date is blank")
     if columns["quantity"] == columns.get("planned"):
         part.notes.append("It has requested quantities only. Export the Quantity column to use those moved.")
+
+
+def share_codes(parts: list[Part]) -> None:
+    """Shortens the codes in the other files as in the ledger: Odoo's `[A] Desk` is `A`, and `WH/Stock` is `WH`."""
+    patterns = {
+        {"source": "location"}.get(name, name): pattern
+        for part in parts
+        if part.layout.format
+        for name, pattern in part.layout.format.extract.items()
+    }
+    for part in (part for part in parts if not (part.layout.format or part.layout.listing)):
+        for name in patterns.keys() & part.layout.columns.keys() & set(SERIES):
+            part.redefine(**{name: extracted(name, patterns[name])})
 
 
 def split(ledger: Part) -> list[Part]:

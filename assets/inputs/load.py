@@ -131,6 +131,7 @@ def _sound_rows(
         else:
             statuses.interpret(part)
             scales.rescale(part)
+    ledgers.share_codes(parts)
     units.convert(parts)
     variants.separate(parts)
     for part in parts:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import date
 
-import pyarrow as pa
+import polars as pl
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.dates import fitting_orders, parse_date
@@ -42,16 +42,11 @@ class Calendar:
     days: list[tuple[date, dict[str, str]]]
 
     @classmethod
-    def read(cls, db: Db, sheets: list[Sheet]) -> "Calendar | None":
+    def read(cls, sheets: list[Sheet]) -> "Calendar | None":
         sheet = next((each for each in sheets if role(each) == "calendar"), None)
         if not sheet:
             return None
-        cells = (
-            db.execute(f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {sheet.relation()}").fetchall()
-            if sheet.types
-            else sheet.cells()
-        )
-        rows = [dict(zip(sheet.header, row, strict=False)) for row in cells if any(row)]
+        rows = [dict(zip(sheet.header, row, strict=False)) for row in sheet.rows() if any(row)]
         order = (
             sheet.source.settings.date_order or fitting_orders([row.get("date", "") for row in rows])[0][0]
         )
@@ -75,15 +70,9 @@ class Calendar:
                 (day, "SNAP", each) for each in stores if row.get(f"snap_{each}".rpartition("_")[0]) == "1"
             ]
         db.register(
-            "calendar",
-            pa.table(
-                {name: [event[i] for event in events] for i, name in enumerate(("date", "name", "location"))}
-            ),
+            "calendar", pl.DataFrame(events, {"date": date, "name": str, "location": str}, orient="row")
         )
-        query = (
-            "SELECT date::DATE AS date, name::VARCHAR AS name, location::VARCHAR AS location FROM calendar"
-        )
-        part = Part.create(db, Layout("events", self.sheet, {}), "events", query)
+        part = Part.create(db, Layout("events", self.sheet, {}), "events", "FROM calendar")
         part.read = len(self.days)
         return part
 

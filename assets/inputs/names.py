@@ -9,7 +9,7 @@ from restock.assets.inputs.schemas import TABLES
 
 TOTAL = r"(grand ?|sub ?-?)?(totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale|total g[eé]n[eé]ral)"
 OLD = r"old|older|backup|bak|previous|prev|outdated|superseded|alt|ancien|ancienne|antiguo|anterior"
-COPY = r"copy|kopie|copie|copia|new|neu|final|latest|updated|current|v"
+COPY = r"copy|kopie|copie|copia|new|neu|final|latest|updated|current|last|lastweek|yesterday|orig|original|v"
 """Words by which people tell one file's versions apart."""
 
 _MISLEADING = re.compile(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
 
-import pyarrow as pa
+import polars as pl
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.glossary import resembles
@@ -88,7 +88,7 @@ def explode_phantoms(parts: list[Part], plan_date: date) -> None:
         return
     lines = [(kit, *line, quantity) for kit, contents in kits.items() for line, quantity in contents.items()]
     names = ("kit", "part", "first", "last", "per")
-    boms[0].db.register("kits", pa.table(dict(zip(names, zip(*lines, strict=True), strict=True))))
+    boms[0].db.register("kits", pl.DataFrame(lines, names, orient="row"))
     for part in boms:
         part.rebuild(
             f"""SELECT this.* REPLACE (

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-import pyarrow as pa
+import polars as pl
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.formats import ODOO_PLACES, ODOO_STOCK
@@ -17,6 +17,7 @@ from restock.assets.inputs.sql import extracted, one, same
 UNKNOWN_SHARE = 0.1
 """How much may leave the stock by unknown movements, as a share of demand, before the run stops."""
 
+_RULING = {"kind": str, "sign": int, "usable": bool, "arrives": bool, "unknown": str}
 _POSTED = ("demand", "receipt", "transfer", "adjustment", "opening", "unknown", IN_TRANSIT)
 _ENDS = ("source", "target")
 _OWN_STOCK = "own/stock"
@@ -38,21 +39,12 @@ def with_rules(part: Part, known: Format) -> str:
     derived = {"way": "if(quantity < 0, 'out', 'in')", "crossing": f"if({source} <> {target}, 'yes', 'no')"}
     more = "".join(f", {sql} AS {name}" for name, sql in derived.items() if name in telling)
     rows = f"(SELECT *{more} FROM {part.rows})"
-    table = part.db.sql(f"SELECT DISTINCT {', '.join(telling)} FROM {rows} ORDER BY ALL").to_arrow_table()
-    cases = [{name: text or "" for name, text in case.items()} for case in table.to_pylist()]
+    distinct = part.db.sql(f"SELECT DISTINCT {', '.join(telling)} FROM {rows} ORDER BY ALL").pl()
+    cases = distinct.fill_null("").to_dicts()
     places = _places(part, cases) if "source" in telling else {}
-    rulings = [_ruling(part, known, case, places) for case in cases]
-    types = {
-        "kind": pa.string(),
-        "sign": pa.int8(),
-        "usable": pa.bool_(),
-        "arrives": pa.bool_(),
-        "unknown": pa.string(),
-    }
-    for index, (name, type_) in enumerate(types.items()):
-        table = table.append_column(name, pa.array([ruling[index] for ruling in rulings], type_))
-    part.db.register("ruling", table)
-    return f"(SELECT this.*, {', '.join(types)} FROM {rows} this JOIN ruling ON {same(telling, 'this', 'ruling')})"
+    rulings = pl.DataFrame([_ruling(part, known, case, places) for case in cases], _RULING, orient="row")
+    part.db.register("ruling", distinct.hstack(rulings))
+    return f"(SELECT this.*, {', '.join(_RULING)} FROM {rows} this JOIN ruling ON {same(telling, 'this', 'ruling')})"
 
 
 def _key(text: str) -> str:

@@ -32,7 +32,7 @@ def _to_days(part: Part, name: str) -> None:
         )
     bare = rf"NOT coalesce(regexp_matches({name}_text, '\d\s*\pL\D*$'), false)"
     days = str(usual)
-    if column := _unit_column(part) if name == "lead_time_days" else None:
+    if column := _unit_column(part, name):
         sizes = {unit: days_in(unit) or own.get(plain(unit)) for unit in part.distinct(column, f"{name} > 0")}
         if unknown := [unit for unit, size in sizes.items() if not size]:
             raise part.source.unsettled(
@@ -45,7 +45,7 @@ def _to_days(part: Part, name: str) -> None:
             and part.count(f"{name} > 0 AND {column} IS NULL AND {bare}")
         ):
             raise part.source.unsettled(
-                f"some lead times in {header!r} have no unit in {part.layout.heading(column)!r}.",
+                f"some durations in {header!r} have no unit in {part.layout.heading(column)!r}.",
                 _choices(header),
             )
         cases = " ".join(f"WHEN {literal(unit)} THEN {size}" for unit, size in sizes.items())
@@ -56,11 +56,11 @@ def _to_days(part: Part, name: str) -> None:
         part.redefine(unit="NULL::VARCHAR")
 
 
-def _unit_column(part: Part) -> str | None:
-    """A column headed just `Unit` is the lead time's if it holds nothing but units of time."""
-    if "lead_time_unit" in part.layout.columns:
-        return "lead_time_unit"
-    units = part.distinct("unit") if "unit" in part.layout.columns else []
+def _unit_column(part: Part, name: str) -> str | None:
+    """The column with a duration's units. One headed just `Unit` is the lead time's if it holds units of time."""
+    if (own := name.replace("_days", "_unit")) in part.layout.columns:
+        return own
+    units = part.distinct("unit") if name == "lead_time_days" and "unit" in part.layout.columns else []
     return "unit" if units and all(len(unit) > 1 and days_in(unit) for unit in units) else None
 
 

@@ -48,8 +48,8 @@ def _order_hints(done: str) -> tuple[Column, ...]:
             "received",
             "Units already delivered",
             ", ".join(f"{each} quantity, {each} units, {each}, {each} to date" for each in done.split("|"))
-            + ", receipt quantity, gr quantity, grn quantity",
-            resembles=f"{done}|receipt|gr|grn|rec -date|by|expected|day",
+            + ", receipt quantity, gr quantity, grn quantity, we menge",
+            resembles=f"{done}|shipped|receipt|gr|grn|rec|booked|done -date|by|expected|day|time|to|from|no|cost",
             stand_ins=("outstanding",),
         ),
         units(
@@ -92,7 +92,8 @@ TABLES: dict[str, Table] = {
             replace(
                 QUANTITY,
                 synonyms="units sold, quantity sold, qty sold, sales qty, sales quantity, sales units, unit sales, "
-                f"{QUANTITY.synonyms}, shipped qty, invoiced qty, received qty, demand, sold, absatz, usage, "
+                f"{QUANTITY.synonyms}, shipped qty, invoiced qty, received qty, demand, sold, absatz, absatzmenge, "
+                "nombre vendu, usage, "
                 "consumption, verbrauch, consommation, consumo, demanda, demande",
                 vague="sales, y",
             ),
@@ -177,7 +178,7 @@ TABLES: dict[str, Table] = {
                 "box qty, units per box, pcs per case, pcs per carton, pcs per box, rounding value, vpe, "
                 "verpackungseinheit, colisage, pcb",
                 vague="pack, ve, conditionnement, gebinde, embalaje",
-                resembles="multiple|increment|rounding|spq, lot|batch size|quantity -min|max, "
+                resembles="multiple|increment|rounding|spq, lot|batch size|quantity|order -min|max|no, "
                 "pack|case|carton|box|packing|packaging|package|inner|outer -min|moq|no|id|code|type|weight|kg|length|"
                 "width|height|depth|volume|dimensions|barcode|ean|gtin|upc|price|cost|pallet",
                 above=0,
@@ -216,6 +217,7 @@ TABLES: dict[str, Table] = {
                 "date",
                 "The day from which it is not bought",
                 "discontinued date, discontinued from, end of life date, eol date, phase out date",
+                vague="discontinued, end of life, eol, phase out, fin de vie",
             ),
         ),
         key=("item", "location"),
@@ -225,12 +227,14 @@ TABLES: dict[str, Table] = {
         hints=(
             unit("purchase_unit", "The unit it is bought in", "purchase,order,buy,supplier", UNIT.resembles),
             unit("sales_unit", "The unit it is sold in", "sales,selling", UNIT.resembles),
-            unit("unit", "The unit it is stocked in", "stock,base,stocking,warehouse,", UNIT.resembles),
+            unit(
+                "unit", "The unit it is stocked in", "stock,base,stocking,warehouse,default,", UNIT.resembles
+            ),
             number(
                 "purchase_factor",
                 "Stock units in one purchase unit",
                 "purchase conversion factor, purchase conversion, purchase uom factor, purchase unit factor, "
-                f"units per purchase unit, qty per purchase unit, units per purchase uom, "
+                f"units per purchase unit, qty per purchase unit, units per purchase uom, qty per purchase uom, "
                 f"units per order unit, {FACTOR}",
                 vague="factor",
                 resembles="conversion, uom|unit|purchase|order factor|ratio, units|quantity unit|uom -weight|volume",
@@ -255,6 +259,7 @@ TABLES: dict[str, Table] = {
                 values=r"10*",
             ),
             LEAD_TIME_UNIT,
+            Column("shelf_life_unit", "text", "The unit of the shelf life, such as months", "shelf life uom"),
             Column("phantom", "flag", "Whether it is a kit that is never stocked", "phantom item"),
             kind("item state"),
             *VARIANTS,
@@ -305,7 +310,7 @@ TABLES: dict[str, Table] = {
                 "Units on hand that are neither blocked nor reserved",
                 "available qty, available stock, available units, available physical, free stock, free qty, "
                 "free to use, usable, usable qty",
-                resembles="available|free|usable|sellable -date|day|value|currency",
+                resembles="available|usable|sellable -date|day|value|currency, free stock|quantity|units",
                 minimum=None,
             ),
             units(
@@ -314,22 +319,23 @@ TABLES: dict[str, Table] = {
                 ", ".join(
                     f"{each}, {each} qty, {each} stock" for each in ("reserved", "allocated", "committed")
                 )
-                + ", physical reserved",
+                + ", physical reserved, on sales order, qty on sales order",
                 resembles="reserved|allocated|committed|picked|reservation -date|value|currency",
             ),
             units(
                 "unusable",
                 "Units on hand that cannot be used",
                 vocabularies.UNUSABLE_QUANTITIES,
-                resembles="blocked|quarantine|damaged|hold|inspection|expired|subcontractor|unusable|scrap|rejected "
-                "-date|day|reason|code|value|cost|currency",
+                resembles="blocked|quarantine|damaged|hold|inspection|expired|subcontractor|unusable|scrap|rejected|"
+                "consignment -rate|date|day|reason|code|value|cost|currency",
                 several=True,
             ),
             units(
                 "on_order",
                 "Units on their way",
-                "qty on order, on order qty, in transit, incoming, incoming qty, ordered qty, ordered, unterwegs",
-                resembles="transit|incoming|inbound -date|day|time|value, on order -date|day|value",
+                "qty on order, on order qty, in transit, incoming, incoming qty, ordered qty, ordered, unterwegs, "
+                "stock in transit, transit and transfer",
+                resembles="transit|incoming|inbound -date|day|time|value, on order -date|day|value|sale|customer",
                 dispensable=True,
             ),
             status(
@@ -496,6 +502,7 @@ TABLES: dict[str, Table] = {
                 "The item that is made",
                 "parent item, parent id, parent code, parent item no, parent item code, parent sku, assembly, "
                 "assembly id, product assembly id, finished good, finished item, baugruppe, composé, kit",
+                vague="item, sku",
                 required=True,
             ),
             Column(

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice, takewhile
@@ -10,9 +11,10 @@ from pathlib import Path
 from typing import Literal
 
 import duckdb
-import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 
+from restock.assets.database import connect
 from restock.assets.errors import InputError
 from restock.assets.inputs.limits import within
 from restock.assets.inputs.names import header_key, some
@@ -85,7 +87,8 @@ class Sheet:
         names = [f"c{index}" for index in range(len(self.header))]
         if self.types:
             # A sale belongs to the day it was in its own time zone.
-            zones = {f.name: getattr(f.type, "tz", None) or "" for f in pq.read_schema(self.source.path)}
+            with _reading_parquet(self.source):
+                zones = {f.name: getattr(f.type, "tz", None) or "" for f in pq.read_schema(self.source.path)}
             cells = (
                 f"timezone({literal(zone)}, {name}) AS {name}"
                 if "/" in (zone := zones.get(header, ""))
@@ -140,13 +143,14 @@ class Sheet:
 
     def rows(self) -> Iterator[list[str]]:
         """The rows below the header as text, for a look at them. Unlike `cells`, this finds no faults."""
-        if not self.types:
+        if self.types:
+            with _reading_parquet(self.source), connect() as db:
+                db.execute(f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {self.relation()}")
+                while batch := db.fetchmany(SAMPLE):
+                    yield from map(list, batch)
+        else:
             records = _records(self.source, self.separator, quoted=not self.printed)
-            return (cells for first, _, cells in records if first > self.line)
-        batches = pl.scan_parquet(self.source.path, glob=False).collect_batches(chunk_size=SAMPLE)
-        return (
-            ["" if cell is None else str(cell) for cell in row] for batch in batches for row in batch.rows()
-        )
+            yield from (cells for first, _, cells in records if first > self.line)
 
     def _one_line_each(self, rows: int) -> bool:
         with self.source.path.open("rb") as file:
@@ -159,6 +163,14 @@ class Sheet:
         return ((first, cells) for first, _, cells in records if first > self.line and cells)
 
 
+@contextmanager
+def _reading_parquet(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.Error, pa.ArrowException, OSError, UnicodeError):
+        raise InputError(f"{source.name} is not a whole Parquet file. Export it again.") from None
+
+
 def _filled(rows: Iterable[list[str]], index: int) -> Iterator[str]:
     return filter(None, (row[index].strip(f" \xa0{EXACT}{MERGED}") for row in rows if index < len(row)))
 
@@ -166,10 +178,8 @@ def _filled(rows: Iterable[list[str]], index: int) -> Iterator[str]:
 def candidates(db: Db, source: Source) -> list[Sheet]:
     """The sheet that each early row would head, under each separator."""
     if source.parquet:
-        try:
+        with _reading_parquet(source):
             columns = db.execute(f"DESCRIBE FROM read_parquet({file_literal(source.path)})").fetchall()
-        except duckdb.Error:
-            raise InputError(f"{source.name} is not a whole Parquet file. Export it again.") from None
         sheets = [Sheet(source, tuple(c[0] for c in columns), types=tuple(c[1] for c in columns))]
     else:
         sheets = [

@@ -8,13 +8,14 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import IO
+from xml.etree.ElementTree import ParseError
 
 import chardet
 from python_calamine import CalamineError, CellError
@@ -30,7 +31,7 @@ from restock.assets.inputs.settings import FileSettings, InputSettings, matches
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", "")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 _DOCUMENT = re.compile(
-    r"\.(pdf|png|jpe?g|gif|bmp|tiff?|heic|webp|svg|docx?|odt|rtf|pptx?|eml|msg)$", re.IGNORECASE
+    r"\.(pdf|png|jpe?g|gif|bmp|tiff?|hei[cf]|avif|jfif|webp|svg|docx?|odt|rtf|pptx?|eml|msg)$", re.IGNORECASE
 )
 # Code pages cannot be told apart by a few accents, so any but the Western one has to be named.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -50,6 +51,8 @@ class Source:
     converted: bool = False
     """Written by restock from typed cells, as UTF-8 with commas."""
     workbook: str | None = None
+    money: frozenset[int] = frozenset()
+    """The columns that a workbook shows with a currency."""
 
     @cached_property
     def encoding(self) -> str:
@@ -79,11 +82,13 @@ class Source:
             f"{self.name}: {problem} Add only the lines that are true to {where}:\n\n{self.heading}{lines}"
         )
 
-    def as_attribute(self, header: str) -> dict[str, str]:
-        """The choice that passes a column over."""
-        listed = ", ".join(map(toml, [*self.settings.attributes, header]))
+    def as_attribute(self, *headers: str) -> dict[str, str]:
+        """The choice that passes columns over."""
+        listed = ", ".join(map(toml, [*self.settings.attributes, *headers]))
         replaces = ", in place of the present list" * bool(self.settings.attributes)
-        return {f"attributes = [{listed}]": f"if {header!r} has no bearing on the plan{replaces}"}
+        return {
+            f"attributes = [{listed}]": f"if the plan does not depend on {' or '.join(headers)}{replaces}"
+        }
 
 
 def toml(text: str) -> str:
@@ -136,7 +141,15 @@ class Finder:
                     yield from self._walk(f"{name}/{child.name}", child)
             elif self._wanted(name):
                 yield from self._open(name, path, PurePosixPath(name.lower()), 0)
-        except (OSError, EOFError, zipfile.BadZipFile, zlib.error, CalamineError, RuntimeError) as error:
+        except (
+            OSError,
+            EOFError,
+            zipfile.BadZipFile,
+            zlib.error,
+            CalamineError,
+            ParseError,
+            RuntimeError,
+        ) as error:
             raise InputError(f"{name} cannot be opened ({error}). Save or export it again.") from None
 
     def _wanted(self, name: str) -> bool:
@@ -207,14 +220,18 @@ class Finder:
         filled = workbooks.filled_sheets(name, path)
         if not filled:
             raise InputError(f"{name} is empty. Export it again, or remove it.")
-        for title, rows in filled.items():
+        for title, sheet in filled.items():
             inner = f"{name}/{title}" if len(filled) > 1 else name
             if inner == name or self._wanted(inner):
-                yield self._source(inner, self._write(rows), workbook=name)
+                yield replace(
+                    self._source(inner, self._write(sheet.rows)),
+                    converted=True,
+                    workbook=name,
+                    money=sheet.money,
+                )
 
-    def _source(self, name: str, path: Path, parquet: bool = False, workbook: str | None = None) -> Source:
-        settings, pattern = self.settings.of(name), self.settings.pattern_of(name)
-        return Source(name, path, settings, pattern, parquet, converted=bool(workbook), workbook=workbook)
+    def _source(self, name: str, path: Path, parquet: bool = False) -> Source:
+        return Source(name, path, self.settings.of(name), self.settings.pattern_of(name), parquet)
 
     def _write(self, rows: Iterable[Iterable[object]]) -> Path:
         path = next(self._paths)

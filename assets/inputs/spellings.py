@@ -6,32 +6,29 @@ from collections.abc import Mapping
 from datetime import date
 from itertools import chain, islice
 
-import pyarrow as pa
+import polars as pl
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.dates import Dated, fitting_orders, parse_date
 from restock.assets.inputs.glossary import resembles
-from restock.assets.inputs.headers import is_vague
 from restock.assets.inputs.measures import days_in
+from restock.assets.inputs.money import refuse_money
 from restock.assets.inputs.numbers import (
     EXACT,
     MERGED,
     decimal_marks,
     is_ambiguous,
-    is_money,
     parse_flag,
     parse_number,
 )
 from restock.assets.inputs.parts import SERIES, Part
 from restock.assets.inputs.settings import DateOrder, Mark
-from restock.assets.inputs.sources import toml
 from restock.assets.inputs.sql import TYPES, among, literal, one, values
 
 _SPACES = f" \t\r\n\xa0\u202f\ufeff{EXACT}{MERGED}"
 _DASHES = ("-", "\u2013", "\u2014")
 _BLANK = re.compile(r"|n/?a|nan|nat|null|none|\\n|[-\u2013\u2014]+", re.IGNORECASE)
 _NO_DATE = re.compile(r"[0.\-/]+|(1900|1753|0001)-01-01|9999-12-31|0?1[./]0?1[./]1900|(31.12|12.31).9999")
-_CURRENCY_HEADERS = {"currency", "currencycode", "wahrung", "devise", "moneda"}
 _DURATION = re.compile(r"([\d.,]+)\s*([^\W\d].*)")
 
 
@@ -138,7 +135,7 @@ def read_numbers(part: Part) -> None:
         measure = part.layout.table.fields[name].measure
         _fill(part, name, {text: _number(text, measure, decimal) for text in own})
         if measure == "quantity" or name == "quantity":
-            _refuse_money(part, name, own)
+            refuse_money(part, name, own)
 
 
 def _number(text: str, measure: str | None, decimal: Mark) -> float | None:
@@ -147,28 +144,6 @@ def _number(text: str, measure: str | None, decimal: Mark) -> float | None:
         count, days = parse_number(duration[1], decimal), days_in(duration[2])
         return None if count is None or days is None else count * days
     return None if "%" in text and measure in ("quantity", "money", "time") else parse_number(text, decimal)
-
-
-def _refuse_money(part: Part, name: str, texts: list[str]) -> None:
-    """Stops at a quantity with a currency, or with cents under a header such as `Sales`."""
-    layout, source = part.layout, part.layout.sheet.source
-    header = layout.heading(name) or "of each period"
-    if example := next(filter(is_money, texts), None):
-        raise InputError(
-            f"{part.file}: the column {header!r} holds money, such as {example.strip()!r}, and restock plans in "
-            f'units. Export those too, and name them with columns.{name} = "their header" under {source.section}.'
-        )
-    vague = resembles(header, "sale|balance") and is_vague(layout.table.fields[name], header)
-    if not vague or name in part.settings.columns:
-        return
-    cents = f"{name} % 1 <> 0 AND abs({name} * 100 - round({name} * 100)) < 1e-6"
-    priced = "price" not in layout.columns and bool(_CURRENCY_HEADERS & set(layout.sheet.places))
-    if priced or 2 * part.count(cents) > part.count(f"{name} <> 0"):
-        raise source.unsettled(
-            f"the column {header!r} has {'a currency beside it' if priced else 'cents'}, as money does. If it is "
-            "money, export the units too.",
-            {f"columns.{name} = {toml(header)}": "only if it holds units"},
-        )
 
 
 def _decimal(part: Part, texts: dict[str, list[str]]) -> Mark:
@@ -215,7 +190,7 @@ def _texts(part: Part, name: str, also_blank: re.Pattern[str] = _BLANK) -> list[
 
 def _fill(part: Part, name: str, found: Mapping[str, object]) -> None:
     if read := {text: value for text, value in found.items() if value is not None}:
-        part.db.register("spelling", pa.table({"text": list(read), "value": list(read.values())}))
+        part.db.register("spelling", pl.DataFrame({"text": list(read), "value": list(read.values())}))
         value = f"spelling.value::{TYPES[part.layout.table.fields[name].type]}"
         part.db.execute(
             f"UPDATE {part.store} SET {name} = {value} FROM spelling WHERE {name}_text = spelling.text"

@@ -30,7 +30,7 @@ def stage(db: Db, layout: Layout, scratch: Path, alone: bool) -> Part:
     if sheet.types or sheet.repaired or sheet.looks_regular():
         try:
             return _wide(db, layout, alone) if layout.periods else _long(db, layout, alone)
-        except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException) as error:
+        except duckdb.Error as error:
             if sheet.types or sheet.repaired:
                 cause = str(error).splitlines()[0]
                 raise InputError(f"{sheet.source.name} cannot be read ({cause}). Export it again.") from None

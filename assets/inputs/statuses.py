@@ -4,13 +4,13 @@ from collections import defaultdict
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.dates import is_date
-from restock.assets.inputs.glossary import plain
+from restock.assets.inputs.glossary import plain, resembles
 from restock.assets.inputs.names import header_key, some
 from restock.assets.inputs.numbers import parse_flag
 from restock.assets.inputs.parts import Part
 from restock.assets.inputs.sources import toml
 from restock.assets.inputs.sql import among, literal
-from restock.assets.inputs.vocabularies import STAGES, UNKNOWN, Vocabulary
+from restock.assets.inputs.vocabularies import STAGES, UNKNOWN, UNUSABLE_PLACES, Vocabulary
 
 _SHOWN = 12
 _VOID = {
@@ -32,7 +32,7 @@ def interpret(part: Part) -> None:
             conditions[meaning].append(f"coalesce({name}, '') = {literal(status)}")
     # A place such as Quarantine is a status, and any other place is none.
     for name in (*layout.each("area"), *layout.each("location")) if part.name == "stock" else ():
-        if places := [place for place in part.distinct(name) if vocabulary.meaning(place) == "unusable"]:
+        if places := _unusable_places(part, vocabulary, name):
             conditions["unusable"].append(among(name, places))
     cases = [
         f"WHEN {' OR '.join(conditions[each])} THEN '{each}'"
@@ -46,6 +46,21 @@ def interpret(part: Part) -> None:
         part.ignore(f"status = '{meaning}'", _VOID[meaning])
 
 
+def _unusable_places(part: Part, vocabulary: Vocabulary, name: str) -> list[str]:
+    """The bins or locations in one column whose names, or else the settings, say that their stock is unusable."""
+    own, found = {plain(text): meaning for text, meaning in part.settings.statuses.items()}, []
+    for place in part.distinct(name):
+        by_name = vocabulary.meaning(place) == "unusable" or resembles(place, UNUSABLE_PLACES)
+        # QC is quality control, or Quebec.
+        if by_name and name == "location" and len(place) <= 2 and plain(place) not in own:
+            raise _unknown(part, vocabulary, part.layout.heading(name), [place])
+        if own.get(plain(place), "unusable" * by_name) == "unusable":
+            found.append(place)
+    if found:
+        part.notes.append(f"The stock at {some(found, 5)} was taken to be unusable.")
+    return found
+
+
 def _meanings(part: Part, vocabulary: Vocabulary, name: str) -> dict[str, str]:
     """The meaning of each status in one column. A blank one is the empty text."""
     header, statuses = part.layout.heading(name), part.distinct(name)
@@ -54,18 +69,21 @@ def _meanings(part: Part, vocabulary: Vocabulary, name: str) -> dict[str, str]:
     flag = vocabulary.flag(header)
     found: dict[str, str | None] = {}
     for status in statuses:
-        if flag and (yes := is_date(status) or parse_flag(status)) is not None:
-            found[status] = flag[yes]
-        elif own.get(plain(status)) in vocabulary.choices:
+        yes = is_date(status) or parse_flag(status)
+        flagged = flag[yes] if flag and yes is not None else None
+        if flagged in (None, UNKNOWN) and own.get(plain(status)) in vocabulary.choices:
             found[status] = own[plain(status)]
         else:
-            found[status] = vocabulary.meaning(status)
+            found[status] = flagged or vocabulary.meaning(status)
     # Where a column such as Active has only crosses, a blank may be a no.
     crosses = flag and flag[False] != vocabulary.usual and statuses and all(map(parse_flag, statuses))
     if crosses and part.count(f"{name} IS NULL") and not part.layout.listing:
         found[""] = own[""] if own.get("") in vocabulary.choices else None
     # Two letters under State, such as OK, are more likely a place.
-    if name.startswith("type") and not any(meaning and len(status) > 2 for status, meaning in found.items()):
+    shortest = 3 if resembles(header, "state") else 1
+    if name.startswith("type") and not any(
+        meaning and len(text) >= shortest for text, meaning in found.items()
+    ):
         return {}
 
     first_stage = next((stage for stage in STAGES if stage in found.values()), None)
@@ -97,5 +115,5 @@ def _unknown(part: Part, vocabulary: Vocabulary, header: str, statuses: list[str
     )
     return part.source.unsettled(
         f"restock does not know what {listed} means in the column {header!r}, and {cause}.",
-        choices | part.source.as_attribute(header),
+        choices | ({} if header == part.layout.heading("location") else part.source.as_attribute(header)),
     )

@@ -36,7 +36,7 @@ def read_all(
             heads.append(candidates(db, source))
     held = {*queried, *["demand"] * any(m5.role(sheets[0]) for sheets in heads)}
     layouts, notes = _identify([sheets for sheets in heads if not m5.role(sheets[0])], held, sources)
-    calendar = m5.Calendar.read(db, kaggle)
+    calendar = m5.Calendar.read(kaggle)
     for sheet in kaggle:
         if m5.superseded(sheet, kaggle):
             notes.append((sheet.source.name, "Not read: the other M5 files hold all that it does."))

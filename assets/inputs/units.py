@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-import pyarrow as pa
+import polars as pl
 
 from restock.assets.errors import InputError
 from restock.assets.inputs.glossary import terms
@@ -235,7 +235,10 @@ def _infer_stock_units(
             if any(ranks) and not stated:
                 evidence[item][[bool(each) for each in ranks].index(True), unit] += rows
     for item, units in evidence.items():
-        best = min(units, key=lambda each: (each[0], is_outer(each[1]), -units[each], each[1].name))
+        best = min(
+            units,
+            key=lambda each: (each[0], is_outer(each[1]), each[1].name in SCALED, -units[each], each[1].name),
+        )
         catalogue[item].stock = catalogue[item].stock or best[1]
 
 
@@ -257,7 +260,7 @@ def _refuse_doubt(part: Part, catalogue: Catalogue) -> None:
         # In `items`, a column under its own name is in stock units by definition.
         if not sizes or name not in layout.given - named or (part.name == "items" and header == name):
             continue
-        part.db.register("sizes", pa.table({"item": list(sizes), "size": list(sizes.values())}))
+        part.db.register("sizes", pl.DataFrame({"item": list(sizes), "size": list(sizes.values())}))
         query = (
             f"SELECT item, {name}, size FROM {part.rows} JOIN sizes USING (item) WHERE {test.format(name)}"
         )
@@ -282,7 +285,9 @@ def _scale(
         raise _unknown(part, unit if unit in part.layout.columns else names[0], unknown, catalogue)
     if other := {pair: size for pair, size in sizes.items() if size != 1}:
         items, units = zip(*other, strict=True)
-        part.db.register("sizes", pa.table({"sized": items, "sized_in": units, "size": list(other.values())}))
+        part.db.register(
+            "sizes", pl.DataFrame({"sized": items, "sized_in": units, "size": list(other.values())})
+        )
         scaled = ", ".join(
             f"{sql} AS {quoted(name)}" for name, sql in _scaled(part, names, "coalesce(size, 1)").items()
         )
@@ -322,7 +327,7 @@ def _complete_terms(part: Part, catalogue: Catalogue) -> None:
     ).fetchall()
     packed = (item for item, name in rows if item and unit_named(name).dimension in (None, "count"))
     if sizes := {item: size for item in packed if (size := catalogue[item].stated.get(PURCHASE, 1)) > 1}:
-        part.db.register("sizes", pa.table({"sized": list(sizes), "size": list(sizes.values())}))
+        part.db.register("sizes", pl.DataFrame({"sized": list(sizes), "size": list(sizes.values())}))
         part.rebuild(
             f"""SELECT this.* REPLACE (coalesce(pack_size, size) AS pack_size)
             FROM {part.rows} this LEFT JOIN sizes ON sized = item ORDER BY id"""

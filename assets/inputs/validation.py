@@ -80,10 +80,13 @@ def _stockouts(part: Part) -> None:
 
 
 def _items(part: Part) -> None:
-    """Takes the word phantom, under `make_or_buy` or a header such as `Item type`, for that flag."""
+    # The word may stand under `make_or_buy`, or a header such as `Item type`.
     names = ["make_or_buy", *(f"other_{index}" for index in part.layout.others.values())]
     if part.count(marked := " OR ".join(f"lower({name}) = 'phantom'" for name in names)):
         part.redefine(phantom=f"phantom OR {marked}", make_or_buy="nullif(lower(make_or_buy), 'phantom')")
+    if "discontinued_on" in part.layout.columns:
+        # ERPNext gives every item an end of life on 2099-12-31.
+        part.redefine(discontinued_on="if(year(discontinued_on) < 2099, discontinued_on, NULL)")
     _declared(part)
 
 

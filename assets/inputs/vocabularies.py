@@ -12,6 +12,8 @@ from restock.assets.inputs.glossary import Terms, terms
 UNKNOWN = "unknown"
 """The meaning of words that show that a column matters, but do not say how."""
 _EMPTY_WORDS = {"fully", "full", "status", "flag", "indicator", "at", "on", "for", "and"}
+_QUALIFIERS = {"not", "non", "nicht", "partial", "pending", "request", "requested"}
+"""Words that keep a longer status from meaning what a phrase within it does."""
 
 
 @lru_cache(maxsize=10_000)
@@ -24,7 +26,7 @@ def _find(text: str, phrases: dict[str, str]) -> str | None:
     listed = [(meaning, each) for meaning, all_ in phrases.items() for each in all_.split(",") if each]
     exact = (meaning for meaning, each in listed if key == _key(each))
     within = (meaning for meaning, each in listed if each.endswith("*") and key >= _key(each))
-    return next(exact, None) or next(within, None)
+    return next(exact, None) or (next(within, None) if key.isdisjoint(_QUALIFIERS) else None)
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,9 @@ _ENDED = (
     "pending bill, pending billing, returned, refunded"
 )
 _GOING = (
-    "open, active, new, order, purchase order, sale order, placed, issued, sent, submitted, released, approved, "
-    "authorised, authorized, confirmed, order confirmed, unconfirmed, acknowledged, accepted, booked, firm, locked, "
+    "open, active, new, order, purchase order, po, sale order, placed, issued, sent, submitted, released, approved, "
+    "authorised, authorized, confirmed, order confirmed, unconfirmed, awaiting confirmation, due, "
+    "acknowledged, accepted, booked, firm, locked, "
     "purchase, pending, outstanding, expected, scheduled, processing, in process, in progress, started, "
     "in production, transit, tránsito, unterwegs, en cours, en curso, open order, backorder, back order, "
     "backordered, on time, late, delayed, overdue, not received, pending receipt, pending delivery, awaiting delivery, "
@@ -84,18 +87,22 @@ _IN_PART = (
 ITEMS = Vocabulary(
     {"discontinued": "it is not to be bought again", "active": "it is still bought"},
     {
-        "discontinued": "discontinued, disc, obsolete, inactive, not active, disabled, archived, deleted, delisted, "
-        "retired, withdrawn, blocked, purchase blocked, stopped,"
-        " cancelled, end of life, eol, phase out, phased out, phasing out, "
+        "discontinued": "discontinued *, disc, obsolete *, inactive, not active, disabled, archived, deleted, "
+        "delisted, dead, retired, withdrawn, blocked, purchase blocked, stopped, "
+        "cancelled, end of life, eol, phase out, phased out, phasing out, "
         "run out, sell through, do not reorder, do not order, do not buy, auslauf, auslaufartikel, fin de vie, baja",
         "active": "active, live, current, enabled, released, approved, ok, published, out of stock, low stock, alta",
     },
     if_yes={
         "discontinued": "discontinued, obsolete, inactive, disabled, archived, deleted, delisted, blocked, "
-        "purchase blocked, purchase stopped, end of life, eol, phase out, do not reorder, do not order, deletion, "
-        "auslauf, auslaufartikel, löschvormerkung"
+        "purchase blocked, purchase stopped, end of life, eol, phase out, do not reorder, do not order, do not buy, "
+        "deletion, auslauf, auslaufartikel, löschvormerkung"
     },
-    if_no={"discontinued": "active, item active, enabled"},
+    if_no={
+        "discontinued": "active, item active, enabled",
+        # What cannot be bought may be made.
+        UNKNOWN: "can be purchased, purchasable, purchase item, allow purchase",
+    },
     neutral="new, normal, regular, standard, core, seasonal, mature, growth, launch, available, stocked, in stock",
 )
 
@@ -130,13 +137,16 @@ STOCK = Vocabulary(
         UNKNOWN: "transit, consignment, returned, return",
         "usable": _with_stock(
             "ok, good, available, usable, sellable, saleable, free, unrestricted, unrestricted use, released, "
-            "approved, accepted, passed, active, on hand, low, out, nettable, frei, frei verwendbar, libre"
+            "approved, accepted, passed, active, on hand, low, out, reorder, overstock, excess, "
+            "nettable, frei, frei verwendbar, libre"
         ),
     },
     if_yes={"unusable": _HELD_BACK, "reserved": _SET_ASIDE},
     if_no={"unusable": "available, usable, sellable, nettable"},
     neutral="new, normal, standard, own, internal, in stock",
 )
+UNUSABLE_PLACES = "blocked|quarantine|damaged|expired|scrap|rejected|subcontractor|subcontracting"
+"""Terms that show a place to hold no usable stock, whatever else its name says."""
 UNUSABLE_QUANTITIES = ", ".join(
     f"{phrase}, {phrase} quantity, {phrase} stock" for phrase in f"{_HELD_BACK}, {_CHECKED}".split(", ")
 )
@@ -146,7 +156,7 @@ def _orders(ended: str, going: str) -> Vocabulary:
     return Vocabulary(
         {"closed": "nothing more is to come, or it is not yet an order", "open": "the rest is still to come"},
         {
-            "closed": f"{_VOID}, cancel, {_NOT_YET}, {_FAILED}, {_ENDED}, {ended}",
+            "closed": f"{_VOID}, cancel, cancelled *, {_NOT_YET}, {_FAILED}, {_ENDED}, {ended}",
             "partial": _IN_PART,
             UNKNOWN: "return *, credit *, blanket *, planned, hold",
             "open": f"{_GOING}, {going}",
@@ -167,27 +177,30 @@ BOOKINGS = _orders("shipped", "partial shipped, paid")
 SALES = Vocabulary(
     {"ignore": "no goods were sold", "return": "goods came back", "sale": "goods were sold or used"},
     {
-        UNKNOWN: "purchase *, transfer *, adjustment *, adjust *, scrap *, blanket *, receipt, stock, hold",
-        "ignore": f"{_VOID}, {_NOT_YET}, {_FAILED}, cancel, quote *, cancelled *, forecast *, budget *, "
-        "value, sale value, net value",
+        UNKNOWN: "purchase *, transfer *, adjustment *, adjust *, scrap *, blanket *, receipt, stock, hold, "
+        "r, ret, rtn, cm, cn, cr",
+        "ignore": f"{_VOID}, {_NOT_YET}, {_FAILED}, cancel, quote *, cancelled *, void *, voided *, deleted *, "
+        "draft *, lost *, pro forma *, proforma *, forecast *, budget *, value, sale value, net value",
         "reversed": "returned, refunded",
         "return": "return *, refund *, returned order, credit, credit memo *, credit note *, crn, rma, gutschrift, "
         "avoir, abono, nota de crédito",
-        "invoice": "invoice *, inv",
+        "invoice": "invoice, inv, sale invoice, tax invoice, customer invoice, posted invoice, pos invoice, "
+        "out invoice, cash sale, sale receipt",
         "order": "order, sale order, customer order",
         "shipment": "shipment, sale shipment, delivery, delivery note, lieferschein, bon de livraison, albarán",
         "sale": "sale *, sold, usage, consumption, demand, actual, actuals, quantity, units, units sold, "
         "closed, complete, done, posted, final, invoiced, paid, unpaid, partial paid, partial refunded, overdue, "
         "open, new, active, pending, processing, in process, in progress, confirmed, approved, released, authorized, "
         f"submitted, sent, shipped, not shipped, unfulfilled, partial shipped, transit, received, {_IN_PART}, "
-        "backorder, backordered, ok, success",
+        "part paid, late, on time, backorder, backordered, ok, success",
     },
     if_yes={
         "ignore": _VOID,
         "reversed": "returned, returned date, return date, refunded",
         "return": "return, refund, credit note",
     },
-    neutral="standard, normal, regular, item, goods, retail, wholesale, online, web, store, pos, cash, card",
+    neutral="standard, normal, regular, item, goods, retail, wholesale, online, web, store, pos, cash, card, "
+    "pickup, collection, takeaway, dine in",
 )
 STAGES = ("invoice", "shipment", "order")
 """Documents of one and the same sale. A file that has several counts the first, and asks about the others."""

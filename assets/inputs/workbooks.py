@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -11,13 +11,16 @@ from xml.etree import ElementTree
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from restock.assets.errors import InputError
+from restock.assets.inputs.glossary import CURRENCY
 from restock.assets.inputs.limits import within
 from restock.assets.inputs.numbers import UNCALCULATED
 
 Cell = tuple[int, int]
 """Row and column, from 0."""
 
-_CHUNK = 1 << 24
+_CHUNK, _SAMPLED_BYTES = 1 << 24, 1 << 20
+_BUILT_IN_CURRENCIES = ("5", "6", "7", "8", "42", "44")
+_NUMBER = re.compile(rb'<c r="([A-Z]+)\d+"(?: s="(\d+)")?(?: t="n")?>')
 _FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"([^>]*)>\s*<f\b(?:[^>]*/>|[^<]*</f>)\s*(?:<v>([^<]*)</v>)?')
 
 
@@ -25,6 +28,13 @@ class Merged(NamedTuple):
     """A number in a merged cell, below its first row. A lead time holds for each row, and a quantity does not."""
 
     number: float
+
+
+class Worksheet(NamedTuple):
+    rows: Iterator[list[object]]
+    """From row 1."""
+    money: frozenset[int]
+    """The positions in a row at which the first rows show numbers with a currency."""
 
 
 def is_workbook(name: str, path: Path) -> bool:
@@ -36,22 +46,37 @@ def is_workbook(name: str, path: Path) -> bool:
     return start.startswith((b"\xd0\xcf\x11\xe0", b"PK\x03\x04"))
 
 
-def filled_sheets(name: str, path: Path) -> dict[str, Iterator[list[object]]]:
-    """The rows of each visible sheet that has any, from row 1."""
-    uncalculated = {}
+def filled_sheets(name: str, path: Path) -> dict[str, Worksheet]:
+    """Each visible sheet that has any rows."""
+    uncalculated, money = {}, {}
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             _check_extent(name, archive)
-            uncalculated = {title: _uncalculated(archive, member) for title, member in _members(archive)}
+            styles = _currency_styles(archive)
+            for title, member in _members(archive):
+                uncalculated[title] = _uncalculated(archive, member)
+                money[title] = _columns_styled(archive, member, styles)
     with CalamineWorkbook.from_path(path) as book:
         titles = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         sheets = [book.get_sheet_by_name(title, load_merged_cells=True) for title in titles]
-    return {sheet.name: _rows(sheet, uncalculated.get(sheet.name, [])) for sheet in sheets if sheet.height}
+    return {
+        sheet.name: Worksheet(
+            _rows(sheet, uncalculated.get(sheet.name, [])),
+            frozenset(column - _left(sheet) for column in money.get(sheet.name, ())),
+        )
+        for sheet in sheets
+        if sheet.height
+    }
+
+
+def _left(sheet: CalamineSheet) -> int:
+    """The column with which the sheet's rows begin."""
+    return sheet.start[1] if sheet.start else 0
 
 
 def _rows(sheet: CalamineSheet, uncalculated: list[Cell]) -> Iterator[list[object]]:
     """The cells, with each merged one repeated down its rows."""
-    left = sheet.start[1] if sheet.start else 0
+    left = _left(sheet)
     merged, formulas = defaultdict(list), defaultdict(list)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges:
         for number in range(top + 1, bottom + 1):
@@ -103,6 +128,31 @@ def _uncalculated(book: zipfile.ZipFile, member: str) -> list[Cell]:
         for letters, row, attributes, value in formulas
         if (stand_ins or not value) and b't="str"' not in attributes
     ]
+
+
+def _currency_styles(book: zipfile.ZipFile) -> set[int]:
+    """The numbers of the cell styles that show a currency."""
+    if "xl/styles.xml" not in book.namelist():
+        return set()
+    styles = ElementTree.fromstring(book.read("xl/styles.xml"))
+    formats = dict.fromkeys(_BUILT_IN_CURRENCIES, "$") | {
+        each.get("numFmtId", ""): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")
+    }
+    # In [$-407], the dollar sign only introduces a locale, and after _ a sign is a blank of its width.
+    shown = (
+        re.sub(r"\[\$-|_.", "", formats.get(each.get("numFmtId", ""), ""))
+        for each in styles.iterfind("{*}cellXfs/*")
+    )
+    return {number for number, code in enumerate(shown) if re.search(CURRENCY, code, re.IGNORECASE)}
+
+
+def _columns_styled(book: zipfile.ZipFile, member: str, styles: set[int]) -> set[int]:
+    """The columns in which most of the first numbers have one of the styles."""
+    votes: Counter[bytes] = Counter()
+    with book.open(member) as xml:
+        for letters, style in _NUMBER.findall(xml.read(_SAMPLED_BYTES)) if styles else ():
+            votes[letters] += 1 if int(style or 0) in styles else -1
+    return {_column_number(letters) - 1 for letters in +votes}
 
 
 def _column_number(letters: bytes) -> int:

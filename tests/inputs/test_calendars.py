@@ -104,6 +104,7 @@ def test_a_season_is_not_taken_for_noise(project):
         [date(2023, month, 1) for month in range(1, 13, 2)],
         [SUNDAY + timedelta(weeks=n) for n in (0, 4, 8, 16, 20, 24, 32, 36)],
         [SUNDAY + timedelta(weeks=n) for n in (0, 2, 5, 7, 10, 12)] * 3,
+        [SUNDAY + timedelta(5 * n) for n in range(20)],
         [date(year, 1, 1) for year in range(2018, 2024)],
         [date(2022, month, 1) for month in range(1, 13)] + [SUNDAY + timedelta(weeks=n) for n in range(30)],
     ],
@@ -113,6 +114,11 @@ def test_any_other_spacing_stops(project, days):
         "has a date about every"
         in project.write("demand.csv", totals((day, 70 + n) for n, day in enumerate(days))).refusal()
     )
+
+
+def test_a_fiscal_period_is_not_taken_for_the_month_of_its_number(project):
+    message = project.write("demand.csv", "Fiscal Period,item,qty\n2024-01,A,4\n2024-02,A,5\n").refusal()
+    assert project.follow(message, "spacing").demand == {"2024-01-01": 4, "2024-02-01": 5}
 
 
 def test_the_sales_of_one_slow_item_are_no_totals(project):

@@ -296,6 +296,15 @@ def test_odoo_open_transfers_and_subcontracting(project, partners, physical):
     assert project.rows("open_orders", "location", "quantity") == [("A", 70), ("B", 6), ("B", 50)]
 
 
+def test_odoos_other_exports_share_the_codes_of_its_moves(project):
+    moves = "".join(f"2024-01-{day},[A] Desk,WH/Stock,Partners/Customers,5\n" for day in ("01", "14"))
+    project.write("moves.csv", f"Date,Product,From,To,Quantity\n{moves}")
+    project.write("stock.csv", "Product,Location,Quantity\n[A] Desk,WH/Stock/Shelf 1,9\n")
+    project.write("open_orders.csv", "Product,Quantity\n[A] Desk,7\n").load()
+    assert project.rows("stock", "item", "location", "on_hand") == [("A", "WH", 9)]
+    assert project.rows("open_orders", "item", "quantity") == [("A", 7)]
+
+
 def test_odoo_stock_locations_are_never_demand(project):
     text = odoo(
         "AW/Floor,AW/Factory,100,Done", "AW/Factory,Partners/Customers,10,Done", "AW/Factory,Van,30,Done"

@@ -68,6 +68,11 @@ def test_a_mapping_names_columns_and_rows(project):
     assert "matches no file" in project.refusal(toml.replace("[1]", "[2]"))
 
 
+def test_a_mapped_quantity_does_not_make_a_file_an_erp_export(project):
+    project.write("demand.csv", "date,item,Moved\n2024-01,A,5\n")
+    assert project.load('files."demand.csv".columns.quantity = "Moved"').total == 5
+
+
 def test_archives_and_folders(project):
     with zipfile.ZipFile(project.inputs / "export.zip", "w") as archive:
         archive.writestr("../Sales 2024.csv.gz", gzip.compress(CLEAN.encode()))
@@ -225,6 +230,13 @@ def test_headers_of_two_rows(project, text):
 def test_a_second_header_row_may_hold_units_or_lie_under_a_group(project):
     project.sales().write("items.csv", "Item,Lead time,Ordering,\n,(weeks),MOQ,Pack size\nA,2,24,6\n").load()
     assert project.rows("items", "lead_time_days", "min_order", "pack_size") == [(14, 24, 6)]
+
+
+def test_a_lead_time_may_head_its_value_and_its_unit(project):
+    project.sales().write(
+        "items.csv", "Item,Lead time,,Ordering,\n,Value,Unit,Min,Multiple\nA,2,weeks,100,12\n"
+    ).load()
+    assert project.rows("items", "lead_time_days", "min_order", "pack_size") == [(14, 100, 12)]
 
 
 def test_a_merged_term_holds_for_each_row_and_a_merged_quantity_counts_once(project):

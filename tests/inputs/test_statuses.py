@@ -1,6 +1,7 @@
 """Statuses of orders, stock, items and sales, and columns that are not understood."""
 
 import pytest
+import xlsxwriter
 
 ENDED = "Closed|Short Closed|closed - short|FINALLY CLOSED|Void|Lost|Rejected|RFQ|Quotation|Fully Billed|90 Cancelled"
 ENDED += "|Storniert|Clôturée|Cerrado|Erledigt|Pending Approval|Vollständig|Brouillon"
@@ -79,11 +80,20 @@ def test_a_partial_delivery_needs_its_quantity(project):
         "Material,Unrestricted,Quality Inspection,Blocked\nA,20,50,60",
         "Artikel;Bestand;Gesperrt;Reserviert\nA;100;30;50",
         "item,Warehouse,qty\nA,Main,20\nA,Quarantine,50\nA,Subcontractor,9",
+        "item,Location,qty\nA,WH/Stock,20\nA,Virtual Locations/Scrap,5\nA,Damaged goods,9",
+        "Artículo;Stock físico;Comprometido\nA;100;80",
+        "item,On hand,On Sales Order\nA,100,80",
         "item,qty,Bin,State\nA,20,B-1,OK\nA,4,Damaged,TX",
     ],
 )
 def test_only_usable_stock_counts(project, text):
     assert project.sales().write("stock.csv", text).load().table("stock")["on_hand"].sum() == 20
+
+
+def test_a_location_that_may_be_a_status_is_asked_about(project):
+    message = project.sales().write("stock.csv", "item,location,qty\nA,ON,20\nA,QC,5\n").refusal()
+    assert project.follow(message, '= "usable"').table("stock")["on_hand"].sum() == 25
+    assert project.follow(message, '= "unusable"').table("stock")["on_hand"].sum() == 20
 
 
 def test_stock_that_is_all_blocked_is_none_and_not_unknown(project):
@@ -123,6 +133,23 @@ def test_discontinued_items(project, header, ended, going):
     assert project.table("items").filter(status="discontinued")["item"].to_list() == ["A"]
 
 
+def test_an_end_of_life_holds_from_its_date(project):
+    text = "item,Disabled,End of Life\nA,0,2099-12-31\nB,1,2099-12-31\nC,0,2024-06-30\n"
+    assert project.sales().write("items.csv", text).load().rows("items", "status", "discontinued_on") == [
+        ("active", None),
+        ("discontinued", None),
+        ("active", "2024-06-30"),
+    ]
+
+
+def test_what_cannot_be_bought_may_be_made(project):
+    message = project.sales().write("items.csv", "item,Can be Purchased\nA,True\nB,False\n").refusal()
+    assert project.follow(message, '= "discontinued"').rows("items", "status") == [
+        ("active",),
+        ("discontinued",),
+    ]
+
+
 def test_an_items_status_may_stand_beside_its_sales(project):
     project.write("demand.csv", "item,Status,2024-01,2024-02\nA,Obsolete,1,2\nB,Active,3,4\n").load()
     assert (project.total, project.rows("items", "status")) == (10, [("discontinued",), ("active",)])
@@ -136,6 +163,8 @@ def test_an_items_status_may_stand_beside_its_sales(project):
         ("Belegart", "Rechnung,Gutschrift,Angebot"),
         ("Tipo", "Factura,Abono,Presupuesto"),
         ("Type", "Retail,Refund,Void"),
+        ("Type", "Cash Sale,Cash Refund,Pro-forma Invoice"),
+        ("Type", "Tax Invoice,Credit Note,Draft Invoice"),
     ],
 )
 def test_a_credit_is_a_return_and_an_estimate_is_no_sale(project, header, kinds):
@@ -143,6 +172,30 @@ def test_a_credit_is_a_return_and_an_estimate_is_no_sale(project, header, kinds)
         f"2024-01,A,{units},{kind}\n" for units, kind in zip((10, 3, 500), kinds.split(","), strict=True)
     )
     assert project.write("demand.csv", f"date,item,qty,{header}\n{rows}").load().total == 7
+
+
+@pytest.mark.parametrize(
+    ("header", "kinds"),
+    [
+        ("Tipo", ("Factura", "Factura rectificativa")),
+        ("Type", ("S", "R")),
+        ("Status", ("Paid", "Partially cancelled")),
+        ("Postenart", ("Verkauf", "Einkauf")),
+        ("Von,Nach", ("Lager,Kunden", "Lieferanten,Lager")),
+    ],
+)
+def test_rows_that_may_be_no_sales_stop(project, header, kinds):
+    rows = "".join(f"2024-01,A,5,{kind}\n" for kind in kinds)
+    message = project.write("demand.csv", f"date,item,qty,{header}\n{rows}").refusal()
+    assert project.follow(message, "attributes").total == 10
+
+
+def test_ways_to_pay_and_classes_of_goods_are_no_statuses(project):
+    text = """date,item,qty,Payment method,Category,Segment,Order type,Delivery status
+2024-01,A,5,Credit,Draft beer,Budget,Delivery,Late
+2024-01,A,4,Transfer,Wine,Value,Pickup,On time
+"""
+    assert project.write("demand.csv", text).load().total == 9
 
 
 def test_an_order_and_its_invoice_are_not_both_counted(project):
@@ -166,6 +219,9 @@ def test_returns_in_a_column_and_values_on_rows_of_their_own(project):
         ("items", "Outer carton", "48", "pack_size"),
         ("items", "Avg lead time", "9", "lead_time_days"),
         ("open_orders", "Qty recd so far", "40", "received"),
+        ("items", "Losgröße", "48", "pack_size"),
+        ("items", "Replen days", "9", "lead_time_days"),
+        ("open_orders", "Booked in", "40", "received"),
         ("open_orders", "Stage", "Cancelled", "status"),
         ("stock", "Reserved for jobs", "4", "reserved"),
     ],
@@ -175,6 +231,13 @@ def test_an_unread_column_that_could_change_the_plan_stops(project, name, header
     assert f"{name}.csv: the column {header!r}" in message
     passed_over = project.follow(message, "attributes").rows(name)
     assert project.follow(message, f"columns.{column}").rows(name) != passed_over
+
+
+def test_a_lone_minimum_may_be_an_order_or_a_reorder_point(project):
+    message = project.sales().write("items.csv", "item,Minimum\nA,500\n").refusal()
+    assert project.follow(message, "min_order").rows("items", "min_order", "current_min") == [(500, None)]
+    project.write("items.csv", "item,Min,Max\nA,5,9\n").load()
+    assert project.rows("items", "min_order", "current_min") == [(None, 5)]
 
 
 def test_money_or_a_share_is_never_offered_as_a_quantity(project):
@@ -189,7 +252,8 @@ def test_plain_attributes_pass_in_silence(project):
         "Brand": "Acme", "Unit weight": "2", "Weight UoM": "kg", "Business unit": "Box", "Packaging": "Bottle",
         "Lead designer": "7", "Lead free": "yes", "Min age": "3", "Case material": "steel", "Box length": "30",
         "Tax status": "taxable", "Type": "Standard", "Colour": "red", "Size": "XL", "Pack": "Jar", "State": "OK",
-        "Min lot": "", "Barcode": "4006381333931", "Pallet qty": "400",
+        "Min lot": "", "Barcode": "4006381333931", "Pallet qty": "400", "Outer diameter": "20",
+        "Days of supply": "9", "RoHS status": "exempt", "Shape": "Disc", "Gewichtseinheit": "kg",
     }  # fmt: skip
     project.sales().write(
         "items.csv", f"item,{','.join(attributes)}\nA,{','.join(attributes.values())}\n"
@@ -215,6 +279,23 @@ def test_plain_attributes_pass_in_silence(project):
 def test_money_is_never_read_as_units(project, text):
     message = project.write("demand.csv", text).refusal()
     assert "money" in message or "quantity is missing" in message
+
+
+@pytest.mark.parametrize("code", ["$#,##0", "#,##0 [$€-407]", 44])
+@pytest.mark.parametrize(
+    "rows", [[["date", "item", "Sales"], ["2024-01", "A"]], [["item", "2024-01"], ["A"]]]
+)
+def test_numbers_that_a_workbook_shows_as_money_are_no_units(project, rows, code):
+    def save(code):
+        with xlsxwriter.Workbook(project.inputs / "demand.xlsx") as book:
+            sheet = book.add_worksheet()
+            for index, row in enumerate(rows):
+                sheet.write_row(index, 1, row)
+            sheet.write(1, len(rows[0]), 120, book.add_format({"num_format": code}))
+        return project
+
+    assert project.follow(save(code).refusal(), "only if it holds units").total == 120
+    assert save("[$-407]#,##0_€").load().total == 120
 
 
 @pytest.mark.parametrize(("cell", "value"), [("1,200", 1200), ("12,5", 12.5), ("150%", None), ("$5", None)])

@@ -97,6 +97,14 @@ def test_a_lead_time_is_in_calendar_days(project, header, cells):
     assert project.rows("items", "lead_time_days") == [(14,)]
 
 
+def test_a_column_of_units_of_time_is_never_passed_over(project):
+    text = "item,Lead time,Lead time type,Shelf life,Shelf life unit\nA,10,Working days,2,weeks\n"
+    message = project.sales().write("items.csv", text).refusal()
+    assert project.follow(message, "lead_time_unit").rows("items", "lead_time_days", "shelf_life_days") == [
+        (14, 14)
+    ]
+
+
 def test_an_unknown_unit_of_time_stops(project):
     project.sales().write("items.csv", "item,Lead time,Lead time unit\nA,1,Fortnight\n")
     assert 'units."Fortnight" = ?' in project.refusal()
