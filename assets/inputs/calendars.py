@@ -93,7 +93,7 @@ def _quarters(group: list[Part]) -> list[date]:
 
 
 def _fiscal_periods(group: list[Part]) -> list[date]:
-    """The same for periods of whole weeks, which may be dated by their first day or by their last."""
+    """The first day of each period of whole weeks, and the day after the last. Rows may be dated by either end."""
     gaps = _gaps(days := _days(group))
     if not gaps or any(gap % 7 for gap in gaps):
         raise group[0].source.unsettled(
@@ -124,7 +124,7 @@ def _steadier_backwards(group: list[Part], gaps: list[int]) -> bool:
 
 
 def _refuse_other_spacing(group: list[Part]) -> None:
-    """Fortnightly totals, say, would be read as busy weeks with empty ones between."""
+    """Stops at totals such as fortnightly ones, which would be read as busy weeks with empty ones between."""
     gaps = _gaps(days := _days(group))
     if len(gaps) < 2 or any(part.settings.spacing for part in group):
         return

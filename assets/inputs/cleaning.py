@@ -3,7 +3,7 @@
 import re
 
 from restock.assets.errors import InputError
-from restock.assets.inputs import spellings
+from restock.assets.inputs import coercion
 from restock.assets.inputs.names import TOTAL
 from restock.assets.inputs.numbers import UNCALCULATED
 from restock.assets.inputs.parts import Part
@@ -16,14 +16,14 @@ _TOTAL = re.compile(rf"{TOTAL}(?::|:? (?:for |of )?(?P<after>.+))?|(?P<before>.+
 def clean(part: Part) -> None:
     if "unwanted" in part.columns:
         part.ignore("unwanted", "left out by the settings")
-    codes = spellings.read_text(part)
-    spellings.read_dates(part)
-    spellings.read_flags(part)
+    codes = coercion.read_text(part)
+    coercion.read_dates(part)
+    coercion.read_flags(part)
     # Totals go before the numbers are read, since they alone may have thousands marks.
     _ignore_non_data(part, codes)
     if part.layout.sheet.source.workbook:
         _refuse_uncalculated(part)
-    spellings.read_numbers(part)
+    coercion.read_numbers(part)
 
     if part.layout.sheet.repaired:
         part.reject("excess NOTNULL", "more cells than the header has")

@@ -34,10 +34,12 @@ def stem(name: str) -> list[str]:
 
 
 def is_old(name: str) -> bool:
+    """Whether a file's name has a word such as `old` or `backup`."""
     return any(map(_OLD.fullmatch, _words(name)))
 
 
 def is_copy(name: str) -> bool:
+    """Whether a file's name has a word such as `copy` or `final`, which does not tell the newer version."""
     return any(re.fullmatch(COPY, word) for word in _words(name))
 
 

@@ -149,7 +149,7 @@ def plain(text: str) -> str:
 
 
 def _folded(word: str) -> str:
-    """German without umlauts writes ä as ae."""
+    """A word with ae, oe and ue shortened, as German without umlauts writes them for ä, ö and ü."""
     return re.sub("([aou])e", r"\1", word)
 
 

@@ -45,6 +45,7 @@ def _stands_for(column: Column, found: Terms) -> bool:
 
 
 def is_vague(column: Column, header: str) -> bool:
+    """Whether a header is one of those that often mean something other than the column."""
     return terms(header) in _synonyms(column)[1]
 
 
@@ -132,7 +133,7 @@ def _rank_by_terms(table: Table, column: Column, header: str, claimed: bool) -> 
 
 
 def _has_numbers(sheet: Sheet, index: int) -> bool:
-    """`Sales Unit` has the terms of `Unit Sales`, but no numbers."""
+    """Whether a column is blank or has numbers. `Sales Unit` has the terms of `Unit Sales`, but none."""
     return not (cells := sheet.sample(index)) or any(map(_NUMBER.match, cells))
 
 
@@ -156,8 +157,8 @@ def match(sheet: Sheet, name: str) -> dict[str, int]:
     taken = {*found.values(), *(sheet.places.get(header_key(header)) for header in settings.attributes)}
     fitting = defaultdict(list)
     for index, header in sheet.labels.items():
-        for column, rank in _ranks(name, header).items():
-            fitting[column].append((rank, index))
+        for candidate, rank in _ranks(name, header).items():
+            fitting[candidate].append((rank, index))
     # A column that is known by its values goes first, and one that takes many headers last.
     columns = [column for column in table.fields.values() if column.name in fitting] if fitting else []
     for column in sorted(columns, key=lambda each: (not each.values, each.several, each.name == "status")):
@@ -205,7 +206,7 @@ def _mapped(sheet: Sheet, names: Iterable[str]) -> dict[str, int]:
 
 
 def match_export(sheet: Sheet, headers: Mapping[str, str], fields: Iterable[str] = ()) -> dict[str, int]:
-    """The same for an ERP export, whose headers are known to the letter."""
+    """The position of each column of an ERP export, whose headers are known to the letter."""
     settings, found = sheet.source.settings, {}
     passed = set(map(header_key, settings.attributes))
     for column in (column for column in headers if column not in settings.columns):

@@ -1,9 +1,9 @@
 """One reader for every ERP export: sorts its movements by the rules of its format."""
 
 from restock.assets.inputs.fields import VARIANTS
+from restock.assets.inputs.movement_rules import refuse_unknown, with_rules
 from restock.assets.inputs.movements import IN_TRANSIT
 from restock.assets.inputs.parts import SERIES, Part
-from restock.assets.inputs.rulings import refuse_unknown, with_rules
 from restock.assets.inputs.sql import among, extracted, values
 
 IS_OPEN = among("kind", ("open_orders", "customer_orders"))

@@ -13,11 +13,11 @@ from restock.assets.database import connect
 from restock.assets.errors import InputError
 from restock.assets.inputs import (
     balances,
+    boms,
     calendars,
     copies,
     ledgers,
     quality,
-    recipes,
     returns,
     scales,
     spans,
@@ -29,6 +29,8 @@ from restock.assets.inputs import (
     usable_stock,
     variants,
 )
+from restock.assets.inputs.date_outliers import reject_outliers
+from restock.assets.inputs.detection import read_all
 from restock.assets.inputs.matches import unmatched
 from restock.assets.inputs.names import table_named
 from restock.assets.inputs.overlaps import remove_overlaps
@@ -37,8 +39,6 @@ from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.settings import InputSettings
 from restock.assets.inputs.sources import Finder
 from restock.assets.inputs.sql import Db, literal
-from restock.assets.inputs.strays import reject_strays
-from restock.assets.inputs.survey import read_all
 from restock.assets.inputs.validation import validate
 from restock.models.periods import PeriodName
 
@@ -55,7 +55,7 @@ def load(
         calendar = timeline.settle(parts, period, as_of)
         parts += balances.derived(balanced, calendar) if balanced else []
         backdated = _on_plan_date(parts, calendar.plan_date, as_of)
-        recipes.explode_phantoms(parts, calendar.plan_date)
+        boms.explode_phantoms(parts, calendar.plan_date)
         _complete(parts, as_of)
         parts += _supplier_lead_times(parts)
 
@@ -145,7 +145,7 @@ def _sound_rows(
     parts += [each for part in exports for each in ledgers.split(part)]
     for part in feeding(parts, "demand"):
         copies.drop_repeated_totals(part)
-    reject_strays(feeding(parts, "demand"))
+    reject_outliers(feeding(parts, "demand"))
     quality.stop_if_unsound(parts, settings.max_rejected)
     for name in TABLES:
         remove_overlaps(feeding(parts, name), settings.overlap)

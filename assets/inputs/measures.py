@@ -86,6 +86,7 @@ def unit_named(text: str) -> Unit:
 
 
 def is_known(unit: Unit) -> bool:
+    """Whether a unit is one of those listed here."""
     return bool(unit.dimension) or unit.name in PACKAGING
 
 

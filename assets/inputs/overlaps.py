@@ -40,7 +40,7 @@ def _versions(older: Part, newer: Part) -> bool:
 
 
 def _snapshots(older: Part, newer: Part) -> None:
-    """Of two versions of a list, only one can hold: the older has what was since sold or received."""
+    """Keeps one of two versions of a list, or stops. The older has what was since sold or received."""
     if not (older.used and newer.used):
         return
     if older.name == "stock" and not (older.count("as_of IS NULL") or newer.count("as_of IS NULL")):

@@ -26,7 +26,7 @@ _MEASURES = frozenset().union(*map(terms, _UNITS | _SALES | _OTHER))
 
 
 def heads_items(header: tuple[str, ...]) -> bool:
-    """A pivot table heads its items `Row Labels`, or not at all."""
+    """Whether the first column holds the items, which a pivot table heads `Row Labels` or not at all."""
     labels = ("", "rowlabels", "zeilenbeschriftungen", "etiquettesdelignes", "etiquetasdefila")
     return plain(header[0]) in labels and len(header) > 1 and is_date(_split(header[1])[0])
 

@@ -12,6 +12,7 @@ _OF_RECIPES = ("scrap", "process_loss", "yield_rate")
 
 
 def rescale(part: Part) -> None:
+    """Converts each of a file's columns of durations and shares."""
     for name in part.layout.columns:
         measure = part.layout.table.fields[name].measure
         if measure == "time":
@@ -21,7 +22,7 @@ def rescale(part: Part) -> None:
 
 
 def _to_days(part: Part, name: str) -> None:
-    """A cell's own unit, as in `2 weeks`, outranks its row's, and that outranks its header's."""
+    """Converts durations. A cell's own unit, as in `2 weeks`, outranks its row's, and that its header's."""
     own = {plain(unit): days for unit, days in part.settings.units.items()}
     header, named = part.layout.heading(name), part.layout.unit(name)
     usual = days_in(named or "days") or own.get(plain(named or ""))
@@ -69,7 +70,7 @@ def _choices(header: str) -> dict[str, str]:
 
 
 def _to_fraction(part: Part, name: str) -> None:
-    """Numbers without a percent sign are percentages if the header says so, or if no fraction is that large."""
+    """Divides numbers without a percent sign by 100 if the header says so, or if no fraction is that large."""
     header, unit = part.layout.heading(name), part.layout.unit(name)
     bare = f"NOT coalesce(contains({name}_text, '%'), false)"
     largest = max(part.distinct(name, bare), default=0)

@@ -1,6 +1,6 @@
 """Reads a file into DuckDB in one pass.
 
-A cell in its plain form is typed at once. Any other is also kept as text in `<column>_text`, for `spellings`
+A cell in its plain form is typed at once. Any other is also kept as text in `<column>_text`, for `coercion`
 to read with the whole file as evidence.
 """
 

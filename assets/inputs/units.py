@@ -1,15 +1,11 @@
-"""Brings quantities and prices into each item's stock unit. No unit's size is ever guessed."""
+"""Brings quantities and prices into each item's stock unit."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 
 import polars as pl
 
-from restock.assets.errors import InputError
-from restock.assets.inputs.glossary import terms
 from restock.assets.inputs.measures import (
     EACH,
-    PACKAGING,
     PURCHASE,
     SALES,
     SCALED,
@@ -18,11 +14,20 @@ from restock.assets.inputs.measures import (
     is_outer,
     unit_named,
 )
-from restock.assets.inputs.names import some
 from restock.assets.inputs.parts import Part, feeding
 from restock.assets.inputs.sources import toml
 from restock.assets.inputs.sql import literal, quoted
+from restock.assets.inputs.unit_sizes import (
+    SIDES,
+    Catalogue,
+    Sizes,
+    learn_sizes,
+    sizes_in_settings,
+    unknown_sizes,
+)
 
+_OWN_FACTORS = {"unit_factor": "unit_factor", "stock_quantity": "stock_quantity / nullif(quantity, 0)"}
+"""The columns by which a row gives the size of its own unit, each with the SQL for that size."""
 _HINTS = {
     "unit",
     "purchase_unit",
@@ -31,36 +36,10 @@ _HINTS = {
     "sales_factor",
     "min_order_unit",
     "cost_per",
+    *_OWN_FACTORS,
 }
-_HINTS |= {"unit_factor", "stock_quantity"}
 _TRADED_IN = {"open_orders": PURCHASE, "receipts": PURCHASE, "demand": SALES, "customer_orders": SALES}
-_SIDES = {PURCHASE: "purchase", SALES: "sales"}
 _LEDGER_MEASURES = {"quantity": "quantity", "price": "money"}
-
-
-@dataclass
-class Sizes:
-    """What is known of one item's units."""
-
-    stated: dict[Unit, float] = field(default_factory=lambda: {STOCK: 1.0})
-    """The stock units in one of each unit that `items` speaks of."""
-    stock: Unit | None = None
-    """The unit that it is stocked in, whether stated or inferred."""
-
-    def of(self, unit: Unit, settings: dict[Unit, float]) -> float | None:
-        """The stock units in one of a unit, if that can be known."""
-        if size := self.stated.get(unit) or settings.get(unit):
-            return size
-        known = {self.stock or EACH: 1.0} | self.stated
-        alike = (
-            size * unit.size / other.size
-            for other, size in known.items()
-            if other == unit or (unit.dimension and other.dimension == unit.dimension)
-        )
-        return next(alike, 1.0 if unit in (PURCHASE, SALES) else None)
-
-
-Catalogue = defaultdict[str, Sizes]
 
 
 def names_units(part: Part) -> bool:
@@ -74,7 +53,7 @@ def convert(parts: list[Part]) -> None:
         return
     catalogue: Catalogue = defaultdict(Sizes)
     for part in feeding(parts, "items"):
-        _learn(part, catalogue)
+        learn_sizes(part, catalogue)
     for part in parts:
         _apply_own_factors(part)
     named = [
@@ -101,77 +80,14 @@ def _item(part: Part) -> str:
     return "component" if part.name == "bom" else "item"
 
 
-def _settings(part: Part) -> dict[Unit, float]:
-    return {unit_named(name): size for name, size in part.settings.units.items()}
-
-
-def _learn(part: Part, catalogue: Catalogue) -> None:
-    """Notes what a file of items says of their units."""
-    if "sales_unit" in part.layout.columns and "purchase_unit" not in part.layout.columns:
-        part.redefine(sales_factor="coalesce(sales_factor, purchase_factor)", purchase_factor="NULL::DOUBLE")
-    settings, pack_terms = _settings(part), terms(part.layout.heading("pack_size"))
-    # An order multiple may be several cases, but a pack size is one.
-    is_pack = not pack_terms & {"multiple", "increment", "rounding"} and not part.layout.unit("pack_size")
-    packs = [
-        unit for name in pack_terms & PACKAGING | {"case", "pack"} if (unit := Unit(name)) not in settings
-    ]
-    columns = "item, unit, purchase_unit, purchase_factor, sales_unit, sales_factor, pack_size"
-    query = f"SELECT DISTINCT {columns} FROM {part.rows} WHERE item NOTNULL ORDER BY ALL"
-    for item, stock, bought, per_bought, sold, per_sold, pack in part.db.execute(query).fetchall():
-        sizes, pack = catalogue[item], pack if is_pack else None
-        if stock:
-            sizes.stock = unit_named(stock)
-            _state(part, item, sizes, sizes.stock, 1.0)
-        for role, name, factor in ((PURCHASE, bought, per_bought), (SALES, sold, per_sold)):
-            unit = unit_named(name) if name else None
-            if factor and factor != 1 and (unit is None or (factor < 1 and is_outer(unit))):
-                raise _unclear_factor(part, role, item, factor)
-            if unit is None:
-                continue
-            if size := factor or sizes.of(unit, settings) or (role == PURCHASE and is_outer(unit) and pack):
-                _state(part, item, sizes, role, size)
-                _state(part, item, sizes, unit, size)
-            elif stock or is_outer(unit):
-                raise _unknown(part, f"{_SIDES[role]}_unit", [(item, name)], catalogue)
-        for unit in packs if pack else ():
-            sizes.stated.setdefault(unit, pack)
-
-
-def _state(part: Part, item: str, sizes: Sizes, unit: Unit, size: float) -> None:
-    if sizes.stated.setdefault(unit, size) != size:
-        raise InputError(
-            f"{part.file}, item {item}: one {unit.name} is both {sizes.stated[unit]:g} and {size:g} stock units. "
-            "Correct its units and factors."
-        )
-
-
-def _unclear_factor(part: Part, role: Unit, item: str, factor: float) -> InputError:
-    side = _SIDES[role]
-    header = part.layout.heading(f"{side}_factor") or part.layout.heading("purchase_factor")
-    choices = {}
-    if (unit := part.layout.heading("unit")) and f"{side}_unit" not in part.layout.columns:
-        choices[f"columns.{side}_unit = {toml(unit)}"] = (
-            f"if {unit!r} is the {side} unit, and stock is kept in pieces"
-        )
-    return part.source.unsettled(
-        f"the column {header!r} ({factor:g} for item {item}) must be the stock units in one {side} unit, and "
-        "that unit must be named beside it.",
-        choices | part.source.as_attribute(header),
-    )
-
-
 def _apply_own_factors(part: Part) -> None:
     """Converts the rows that bring their own factor, or their quantity in stock units too."""
-    factors = {"unit_factor": "unit_factor", "stock_quantity": "stock_quantity / nullif(quantity, 0)"}
-    for factor in (
-        sql for name, sql in factors.items() if name in part.layout.columns and not part.layout.format
-    ):
+    if factor := next((sql for name, sql in _OWN_FACTORS.items() if name in part.layout.columns), None):
         size = f"nullif({factor}, 0)"
         part.redefine(
             **_scaled(part, list(_measured(part)), f"coalesce({size}, 1)"),
             unit=f"if({size} NOTNULL, '{STOCK.name}', unit)",
         )
-        break
 
 
 def _scaled(part: Part, names: list[str], size: str) -> dict[str, str]:
@@ -218,7 +134,7 @@ def _infer_stock_units(
     unnamed_stock = any(part.used and not _by_unit(part) for part in feeding(parts, "stock"))
     evidence: defaultdict[str, Counter[tuple[int, Unit]]] = defaultdict(Counter)
     for part, pairs in named:
-        known, settings = part.layout.format, _settings(part)
+        known, settings = part.layout.format, sizes_in_settings(part)
         in_base_units = known and known.base_units
         for item, name, rows in pairs:
             unit, sold = unit_named(name), part.name in ("demand", "ledger")
@@ -245,7 +161,7 @@ def _infer_stock_units(
 def _refuse_doubt(part: Part, catalogue: Catalogue) -> None:
     """Stops where an item is traded in another unit than it is stocked in, and a number may be in either."""
     layout = part.layout
-    if layout.format or part.aside or {"unit_factor", "stock_quantity"} & set(layout.columns):
+    if layout.format or part.aside or _OWN_FACTORS.keys() & layout.columns.keys():
         return
     if part.name == "items":
         role, tests = PURCHASE, {"min_order": "min_order % size <> 0", "unit_cost": "unit_cost > price"}
@@ -265,7 +181,7 @@ def _refuse_doubt(part: Part, catalogue: Catalogue) -> None:
             f"SELECT item, {name}, size FROM {part.rows} JOIN sizes USING (item) WHERE {test.format(name)}"
         )
         if doubtful := part.db.execute(f"{query} ORDER BY origin").fetchone():
-            side, (item, number, size) = _SIDES[role], doubtful
+            side, (item, number, size) = SIDES[role], doubtful
             raise part.source.unsettled(
                 f"the column {header!r} has {number:g} for item {item}, whose {side} unit is {size:g} stock units, "
                 "and does not say which of the two it is in.",
@@ -279,10 +195,10 @@ def _refuse_doubt(part: Part, catalogue: Catalogue) -> None:
 def _scale(
     part: Part, unit: str, names: list[str], pairs: list[tuple[str, str, int]], catalogue: Catalogue
 ) -> None:
-    settings = _settings(part)
+    settings = sizes_in_settings(part)
     sizes = {(item, name): catalogue[item].of(unit_named(name), settings) for item, name, _ in pairs}
     if unknown := [pair for pair, size in sizes.items() if size is None]:
-        raise _unknown(part, unit if unit in part.layout.columns else names[0], unknown, catalogue)
+        raise unknown_sizes(part, unit if unit in part.layout.columns else names[0], unknown, catalogue)
     if other := {pair: size for pair, size in sizes.items() if size != 1}:
         items, units = zip(*other, strict=True)
         part.db.register(
@@ -297,26 +213,8 @@ def _scale(
         )
 
 
-def _unknown(part: Part, column: str, unknown: list[tuple[str, str]], catalogue: Catalogue) -> InputError:
-    header = part.layout.heading(column) or column
-    cases = [
-        f"{name!r} for item {item}"
-        + (f" (stocked in {stock.name})" if (stock := catalogue[item].stock) else "")
-        for item, name in unknown
-    ]
-    choices = {
-        f"units.{toml(name)} = ?": "the stock units in one, if that is the same for every item"
-        for name in sorted({name for _, name in unknown})[:12]
-    }
-    return part.source.unsettled(
-        f"the column {header!r} has units of unknown size: {some(cases, 5)}. Where sizes differ by item, "
-        "give items the columns unit, purchase_unit and purchase_factor, or sales_unit and sales_factor.",
-        choices | (part.source.as_attribute(header) if part.name == "items" else {}),
-    )
-
-
 def _complete_terms(part: Part, catalogue: Catalogue) -> None:
-    """Makes a cost that is for 100 units the cost of one, and has what is bought by the box ordered in whole boxes."""
+    """Makes a cost for 100 units the cost of one, and has what is bought by the box ordered in whole boxes."""
     if "cost_per" in part.layout.columns:
         cost = "unit_cost" if "unit_cost" in part.layout.columns else "price"
         part.redefine(**{cost: f"{cost} / coalesce(nullif(cost_per, 0), 1)"})

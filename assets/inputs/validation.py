@@ -1,7 +1,7 @@
 """Applies a table's declaration to typed rows, and the few rules that belong to one table."""
 
 from restock.assets.errors import InputError
-from restock.assets.inputs import recipes, spans, usable_stock
+from restock.assets.inputs import boms, spans, usable_stock
 from restock.assets.inputs.glossary import resembles
 from restock.assets.inputs.headers import is_vague
 from restock.assets.inputs.names import TOTAL
@@ -80,7 +80,7 @@ def _stockouts(part: Part) -> None:
 
 
 def _items(part: Part) -> None:
-    # The word may stand under `make_or_buy`, or a header such as `Item type`.
+    """Reads the word phantom, under `make_or_buy` or a header such as `Item type`, as that flag."""
     names = ["make_or_buy", *(f"other_{index}" for index in part.layout.others.values())]
     if part.count(marked := " OR ".join(f"lower({name}) = 'phantom'" for name in names)):
         part.redefine(phantom=f"phantom OR {marked}", make_or_buy="nullif(lower(make_or_buy), 'phantom')")
@@ -143,7 +143,7 @@ def _bom(part: Part) -> None:
     part.ignore("parent IS NULL AND component NOTNULL", "an end item, with no parent")
     part.ignore(f"component IS NULL AND regexp_full_match(parent, '{TOTAL}:?', 'i')", "total row")
     _declared(part)
-    recipes.per_good_unit(part)
+    boms.per_good_unit(part)
 
 
 def _odoo_rules(part: Part) -> None:

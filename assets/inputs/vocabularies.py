@@ -43,6 +43,7 @@ class Vocabulary:
 
     @property
     def usual(self) -> str:
+        """The meaning of a row that has no status."""
         return list(self.choices)[-1]
 
     def meaning(self, status: str) -> str | None:

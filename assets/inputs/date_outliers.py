@@ -8,7 +8,7 @@ from statistics import median
 from restock.assets.inputs.parts import Part, rows_by_date
 
 
-def reject_strays(demand: list[Part]) -> None:
+def reject_outliers(demand: list[Part]) -> None:
     if not (rows := rows_by_date(demand)):
         return
     first, last = _believable(rows)

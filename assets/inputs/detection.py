@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from restock.assets.errors import InputError
-from restock.assets.inputs import copies, doubts, m5
+from restock.assets.inputs import copies, m5
 from restock.assets.inputs.cleaning import clean
 from restock.assets.inputs.headers import is_vague
+from restock.assets.inputs.layout_checks import check_columns
 from restock.assets.inputs.layouts import Layout, asides, recognise
 from restock.assets.inputs.names import misleads, some, table_named
 from restock.assets.inputs.parts import Notes, Part
@@ -17,6 +18,7 @@ from restock.assets.inputs.sheets import Sheet, candidates
 from restock.assets.inputs.sources import Source
 from restock.assets.inputs.sql import Db
 from restock.assets.inputs.staging import stage
+from restock.assets.inputs.unread import refuse_unread
 
 Head = list[Sheet]
 """The rows of one source that may be its header."""
@@ -49,7 +51,7 @@ def read_all(
     parts = []
     for layout in layouts:
         readings = [layout, *asides(layout)]
-        doubts.refuse_unread(readings)
+        refuse_unread(readings)
         notes += [(layout.sheet.source.name, note) for note in _choices(readings)]
         for each in readings:
             parts.append(stage(db, each, scratch, alone=feeds[each.name] < 2))
@@ -89,7 +91,7 @@ def _identify(heads: list[Head], held: set[str], wanted: list[Source]) -> tuple[
         elif not source.settings.table and (newer := copies.successor(layout, whole)):
             notes.append((source.name, f"Not read: by its name, it is an older copy of {newer}."))
         else:
-            doubts.check(layout)
+            check_columns(layout)
             _refuse_summary(layout, beside)
             layouts.append(layout)
     return layouts, notes

@@ -1,17 +1,13 @@
-"""Refuses a layout that lacks a column, or that leaves one unread which could change the plan."""
+"""Stops at a column that is not read, but could change the plan."""
 
 import re
-from collections import Counter
-from difflib import get_close_matches
 
-from restock.assets.errors import InputError
-from restock.assets.inputs import measures, pivots
+from restock.assets.inputs import measures
 from restock.assets.inputs.dates import is_date
 from restock.assets.inputs.declarations import Column
 from restock.assets.inputs.glossary import plain, resembles, terms
 from restock.assets.inputs.headers import BRACKETED, split_unit
 from restock.assets.inputs.layouts import Layout
-from restock.assets.inputs.names import header_key
 from restock.assets.inputs.numbers import is_money, parse_flag
 from restock.assets.inputs.schemas import TABLES
 from restock.assets.inputs.sources import toml
@@ -36,56 +32,7 @@ _FROM = r"(from|source|von|de|desde|origine?n?)(location|warehouse)?"
 _TO = r"(to|destination|nach|vers|a|para|hasta|destino)(location|warehouse)?"
 
 
-def check(layout: Layout) -> None:
-    """Stops if the settings name what is not there, or if a column is missing, repeated or misspelt."""
-    sheet, source = layout.sheet, layout.sheet.source
-    settings = source.settings
-    known = {*layout.table.fields, *(TABLES["items"].fields if layout.periods else ())}
-    for header in (
-        *filter(None, settings.columns.values()),
-        *settings.only,
-        *settings.skip,
-        *settings.incoming,
-        *settings.attributes,
-        *(header for header in settings.column_units if header not in known),
-    ):
-        sheet.position(header)
-    if unknown := sorted(set(settings.columns) - known):
-        raise InputError(
-            f"{source.section}: {layout.name} has no {unknown[0]}. It has {', '.join(sorted(known))}."
-        )
-    if layout.missing:
-        raise _missing(layout)
-    keys = [layout.periods.get(index) or header_key(text) for index, text in enumerate(sheet.header)]
-    repeated = {key for key, count in Counter(keys).items() if key and count > 1}
-    for index in () if layout.format or layout.listing else (*layout.columns.values(), *layout.periods):
-        if keys[index] in repeated:
-            raise InputError(f"{sheet.place}: two columns are headed {sheet.header[index]!r}. Rename one.")
-    absent = {plain(column.name): column for column in _absent(layout) if column in layout.table.columns}
-    for header in layout.others if layout.table.strict else ():
-        for near in get_close_matches(plain(header), absent, n=1, cutoff=0.88):
-            if header not in settings.attributes:
-                raise source.unsettled(
-                    f"is the column {header!r} meant to be {absent[near].name}?",
-                    _reading(absent[near], header) | source.as_attribute(header),
-                )
-
-
-def _missing(layout: Layout) -> InputError:
-    sheet, column = layout.sheet, layout.missing[0]
-    if layout.name == "demand" and "date" in layout.missing and pivots.is_measured(sheet.header):
-        return InputError(
-            f"{sheet.place}: its periods hold money or a forecast, and not units sold: {sheet.listed()}. "
-            f'Export the quantities, or set table = "ignore" under {sheet.source.section}.'
-        )
-    export = f" from these {known.name}" if (known := layout.format or layout.listing) else ""
-    return InputError(
-        f"{sheet.place}: the column {column} is missing{export}. The columns are: {sheet.listed()}. "
-        f'Add it, or set columns.{column} = "its header" under {sheet.source.section}.'
-    )
-
-
-def _absent(layout: Layout) -> list[Column]:
+def absent_columns(layout: Layout) -> list[Column]:
     """The columns that the file lacks, with all that could stand in, and of which the settings say nothing."""
     named = {*layout.given, *layout.sheet.source.settings.columns}
     return [each for each in layout.table.fields.values() if named.isdisjoint((each.name, *each.stand_ins))]
@@ -99,9 +46,9 @@ def refuse_unread(readings: list[Layout]) -> None:
         return
     settled = {index for each in readings for index in (*each.columns.values(), *each.periods)}
     settled |= set(map(sheet.position, (*settings.attributes, *settings.only, *settings.skip)))
-    absent = _absent(layout)
+    absent = absent_columns(layout)
     if layout.name == "demand" and layout.periods:
-        absent += _absent(readings[1]) if readings[1:] else TABLES["items"].fields.values()
+        absent += absent_columns(readings[1]) if readings[1:] else TABLES["items"].fields.values()
     unread = sorted(sheet.labels.keys() - settled)
     if layout.name == "demand":
         _refuse_movements(layout, unread)
@@ -139,11 +86,12 @@ def _refuse_lone_minimum(layout: Layout) -> None:
         fields = layout.table.fields
         raise source.unsettled(
             f"the column {header!r} may be the smallest order or the reorder point.",
-            _reading(fields["min_order"], header) | _reading(fields["current_min"], header),
+            as_column(fields["min_order"], header) | as_column(fields["current_min"], header),
         )
 
 
 def _refuse_by_header(layout: Layout, index: int, absent: list[Column]) -> None:
+    """Stops at an unread column whose header and cells resemble those of one that is `absent`."""
     sheet, source, header = layout.sheet, layout.sheet.source, layout.sheet.header[index]
     # A lead time may come in parts, so a second one matters too.
     in_parts = (
@@ -160,7 +108,7 @@ def _refuse_by_header(layout: Layout, index: int, absent: list[Column]) -> None:
     choices: dict[str, str] = {}
     for column in examples:
         if column in absent and not resembles(header, _NEVER.get(column.measure or "", "")):
-            choices |= _reading(column, header)
+            choices |= as_column(column, header)
     if layout.table.statuses and layout.table.statuses.flag(header):
         choices[f"columns.status = {toml(header)}"] = "if it holds yes and no"
     raise source.unsettled(
@@ -171,7 +119,7 @@ def _refuse_by_header(layout: Layout, index: int, absent: list[Column]) -> None:
 
 
 def _refuse_by_statuses(layout: Layout, index: int) -> None:
-    """Whatever its header, a column of words such as Open and Cancelled is a status."""
+    """Stops at an unread column of words such as Open and Cancelled."""
     source, header, statuses = layout.sheet.source, layout.sheet.header[index], layout.table.statuses
     if not statuses or "status" in source.settings.columns or resembles(header, _CLASSES):
         return
@@ -208,7 +156,7 @@ def _matters(column: Column, header: str, cell: str) -> bool:
     return True
 
 
-def _reading(column: Column, header: str) -> dict[str, str]:
+def as_column(column: Column, header: str) -> dict[str, str]:
     """The choice that reads a header as a column."""
     holds = column.description[0].lower() + column.description[1:]
     line = f"columns.{column.name} = {toml(header)}"
