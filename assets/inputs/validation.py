@@ -92,7 +92,10 @@ def _items(part: Part) -> None:
 
 def _stock(part: Part) -> None:
     usable_stock.less_unusable(part)
-    # The item is left without a count, so its order is held.
+    # The item is left without a count, so its order is held. Its blocked lots would pass for a count of zero.
+    if "unusable" in part.meanings:
+        blank = f"EXISTS (FROM {part.rows} lot WHERE {same(SERIES, 'lot', 'this')} AND lot.on_hand IS NULL)"
+        part.ignore(f"status = 'unusable' AND {blank}", "unusable, beside a blank count")
     part.ignore("on_hand IS NULL AND item NOTNULL", "on_hand is blank")
     _declared(part)
     if part.rejected:

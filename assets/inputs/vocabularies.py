@@ -181,7 +181,7 @@ SALES = Vocabulary(
         UNKNOWN: "purchase *, transfer *, adjustment *, adjust *, scrap *, blanket *, receipt, stock, hold, "
         "r, ret, rtn, cm, cn, cr",
         "ignore": f"{_VOID}, {_NOT_YET}, {_FAILED}, cancel, quote *, cancelled *, void *, voided *, deleted *, "
-        "draft *, lost *, pro forma *, proforma *, forecast *, budget *, value, sale value, net value",
+        "ignore, draft *, lost *, pro forma *, proforma *, forecast *, budget *, value, sale value, net value",
         "reversed": "returned, refunded",
         "return": "return *, refund *, returned order, credit, credit memo *, credit note *, crn, rma, gutschrift, "
         "avoir, abono, nota de crédito",
@@ -209,7 +209,7 @@ STAGES = ("invoice", "shipment", "order")
 EVENTS = Vocabulary(
     {"ignore": "it did not or will not take place", "active": "it did or will"},
     {
-        "ignore": f"{_VOID}, draft, proposed, rejected, inactive",
+        "ignore": f"{_VOID}, ignore, draft, proposed, rejected, inactive",
         "active": "active, live, running, planned, scheduled, upcoming, approved, confirmed, complete, done, "
         "finished, ended, expired, closed",
     },

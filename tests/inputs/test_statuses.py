@@ -100,6 +100,11 @@ def test_stock_that_is_all_blocked_is_none_and_not_unknown(project):
     assert project.load().rows("stock", "on_hand") == [(0,)]
 
 
+def test_a_blocked_lot_does_not_stand_in_for_a_blank_count(project):
+    project.sales().write("stock.csv", "item,qty,status\nA,,OK\nA,50,Blocked\nB,3,OK\n")
+    assert project.load().rows("stock", "item", "on_hand") == [("B", 3)]
+
+
 def test_stock_reserved_for_listed_orders_is_not_taken_twice(project):
     project.sales().write("stock.csv", "item,on_hand,reserved\nA,70,60\nA,50,40\nB,9,2\n")
     project.write("customer_orders.csv", "item,quantity,due_date\nA,70,2024-03-20\n").load()
