@@ -94,12 +94,12 @@ def recognise(sheets: list[Sheet], name: str | None) -> Layout | None:
 
 def _beats(both: Layout, one: Layout, upper: Sheet, lower: Sheet) -> bool:
     """Whether two rows make a better header than one of them, which might take money for units or a row for data."""
-    if (item := both.columns.get("item")) is None:
+    if (key := both.columns.get(both.table.key[0])) is None:
         return _fit(both) > _fit(one)
     if one.name == "demand" and one.periods and pivots.is_measured(both.sheet.header):
         return True
-    no_item_below = lower.header[item : item + 1] in ((), ("",), upper.header[item : item + 1])
-    return _fit(both) > _fit(one) or (no_item_below and _fit(both) == _fit(one))
+    no_key_below = lower.header[key : key + 1] in ((), ("",), upper.header[key : key + 1])
+    return _fit(both) > _fit(one) or (no_key_below and _fit(both) == _fit(one))
 
 
 def _fit(layout: Layout) -> tuple[int, ...]:

@@ -48,7 +48,7 @@ def with_rules(part: Part, known: Format) -> str:
 
 
 def _key(text: str) -> str:
-    return "/".join(map(plain, text.split("/")))
+    return "/".join(map(plain, text.removesuffix(".0").split("/")))
 
 
 def _fits(condition: Condition, keys: Mapping[str, str]) -> bool:

@@ -232,6 +232,11 @@ def test_a_second_header_row_may_hold_units_or_lie_under_a_group(project):
     assert project.rows("items", "lead_time_days", "min_order", "pack_size") == [(14, 24, 6)]
 
 
+def test_a_row_of_units_may_stand_under_any_tables_header(project):
+    project.sales().write("bom.csv", "parent,component,quantity,Scrap\n,,,%\nA,B,2,50\n")
+    assert project.load().rows("bom", "quantity") == [(3,)]
+
+
 def test_a_lead_time_may_head_its_value_and_its_unit(project):
     project.sales().write(
         "items.csv", "Item,Lead time,,Ordering,\n,Value,Unit,Min,Multiple\nA,2,weeks,100,12\n"
