@@ -19,7 +19,7 @@ ref reference référence referencia referenz réf
 name nom nombre
 description desc descr bezeichnung beschreibung désignation libellé descripción
 quantity qty quantities menge anzahl stückzahl quantité quantités qté cantidad cant ctd
-unit einheit unité unidad
+unit einheit einh unité unidad
 units einheiten stück stk unités unidades uds
 unitary unitaire unitario
 uom um udm
@@ -179,6 +179,7 @@ def _with_unknown_stem(word: str) -> tuple[str, ...]:
 def terms(text: str) -> Terms:
     """The terms of a text. A currency is the term `currency`, and a word not in the glossary stands for itself."""
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|_", " ", text[:200])
+    text = re.sub(r"\b(\w)/(\w)\b", r"\1\2", text)  # U/M, L/T
     text = re.sub(CURRENCY, " currency ", text, flags=re.IGNORECASE)
     found: set[str] = set()
     for word in words(text.replace("%", " percent ").replace("#", " no ").replace("°", "o ")):

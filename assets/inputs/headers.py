@@ -186,7 +186,7 @@ def _holds(sheet: Sheet, table: Table, column: Column, index: int, rank: _Rank) 
     if column.name == "status":
         return bool(_flag_or_number(sheet, table, index)) or not _counts(table, sheet.header[index])
     if column.type == "date" and rank.tier == 2 and not column.required:
-        return all(map(is_date, set(sheet.sample(index))))
+        return all(is_date(cell) or cell == sheet.header[index] for cell in sheet.column(index))
     if column.type != "number":
         return True
     if column in table.hints:

@@ -472,7 +472,8 @@ TABLES: dict[str, Table] = {
         key=("item", "location", "date"),
         unique=True,
         synonyms="goods receipts",
-        hints=(REFERENCE, *UNITS, *VARIANTS),
+        hints=(REFERENCE, status("State of the receipt", but="payment|invoice|quality"), *UNITS, *VARIANTS),
+        statuses=vocabularies.RECEIPTS,
     ),
     "suppliers": Table(
         "Each supplier's terms; one with several closures has a row for each",
@@ -519,8 +520,10 @@ TABLES: dict[str, Table] = {
                 ),
                 vague="bom qty",
             ),
-            FROM_DATE,
-            TO_DATE,
+            replace(FROM_DATE, vague="effective, effective date, from"),
+            replace(
+                TO_DATE, vague="expiry, expiry date, inactive, obsolete, to", resembles=END_DATE.resembles
+            ),
         ),
         key=("parent", "component", "from_date"),
         synonyms="boms, bill of materials, bills of materials, stückliste, stücklisten, nomenclature, "
@@ -629,7 +632,8 @@ TABLES: dict[str, Table] = {
 def check_default(column: str, value: object) -> object:
     """One `[defaults]` setting, checked against the `items` declaration and typed like its column."""
     items = TABLES["items"]
-    known = {each.name: each for each in items.columns if each.name not in items.key}
+    own_to_an_item = (*items.key, "status", "stocked_since", "discontinued_on")
+    known = {each.name: each for each in items.columns if each.name not in own_to_an_item}
     if column not in known:
         nearest = get_close_matches(column, known, n=1, cutoff=0)[0]
         raise ValueError(f"{column} is not a column of items that takes a default; did you mean {nearest}?")

@@ -216,23 +216,32 @@ EVENTS = Vocabulary(
     if_yes={"ignore": _VOID},
 )
 
+RECEIPTS = Vocabulary(
+    {"ignore": "no goods came", "received": "the goods came"},
+    {
+        "ignore": f"{_VOID}, ignore, draft",
+        "received": f"received, posted, submitted, accepted, complete, done, closed, invoiced, to bill, ok, {_IN_PART}",
+    },
+    if_yes={"ignore": _VOID},
+)
+
 RECIPES = Vocabulary(
     {"inactive": "it is not used", "phantom": "it is never stocked", "active": "it is made this way"},
     {
         "inactive": f"{_VOID}, inactive, not active, obsolete, superseded, archived, closed, expired, disabled, "
         "discontinued, draft, under development, old",
         "phantom": "phantom *, kit, sale kit, bundle, fantôme, fantasma, bausatz",
-        UNKNOWN: "by item, co item, byproduct, coproduct, alternative, alternate, substitute",
+        UNKNOWN: "by item, co item, byproduct, coproduct, alternative, alternate, substitute, virtual",
         "default": "default",
         "active": "active, current, released, approved, certified, submitted, valid, live, "
         "manufacture this item",
     },
     if_yes={
-        "inactive": "inactive, obsolete, disabled, archived",
+        "inactive": "inactive, obsolete, discontinued, disabled, archived",
         "phantom": "phantom, phantom item, phantom bom, phantom component, phantom line, kit",
         "default": "default, default bom",
     },
-    if_no={"inactive": "active, bom active"},
+    if_no={"inactive": "active, bom active, current"},
     neutral="normal, standard, item, component, material, stock, make, manufacture, manufacturing, production, "
     "production bom, assembly, subcontract, subcontracting",
 )

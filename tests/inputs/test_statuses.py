@@ -62,6 +62,13 @@ def test_an_order_that_has_come_or_never_will_is_not_open(project, header, done,
     assert project.load().rows("open_orders", "item", "quantity") == [("B", 100)]
 
 
+def test_a_cancelled_receipt_brought_nothing(project):
+    project.sales().write(
+        "receipts.csv", "date,item,qty,status\n2024-01-08,A,5,Cancelled\n2024-01-08,A,4,Posted\n"
+    )
+    assert project.load().rows("receipts", "quantity") == [(4,)]
+
+
 def test_a_partial_delivery_needs_its_quantity(project):
     project.sales().write("open_orders.csv", "item,Qty Ordered,Status\nA,100,Partial\n")
     assert "no column says how much" in project.refusal()

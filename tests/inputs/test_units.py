@@ -182,6 +182,21 @@ def test_a_version_ends_when_the_next_starts(project):
     assert project.load().rows("bom", "component", "to_date") == [("B", "2024-05-31"), ("C", None)]
 
 
+def test_a_line_that_goes_inactive_on_a_date_holds_until_then(project):
+    project.sales().write("bom.csv", "parent,component,qty,Inactive,Current\nA,X,2,2030-01-01,Y\nA,Y,3,,N\n")
+    assert project.load().rows("bom", "component", "to_date") == [("X", "2030-01-01")]
+
+
+def test_abbreviations_with_a_stroke(project):
+    project.sales().write("items.csv", "item,L/T\nA,9\n").write(
+        "open_orders.csv", "item,qty,U/M\nA,2,Dozen\n"
+    ).load()
+    assert (project.rows("items", "lead_time_days"), project.rows("open_orders", "quantity")) == (
+        [(9,)],
+        [(24,)],
+    )
+
+
 def test_a_phantom_kit_sells_its_components(project):
     bom = "parent,component,qty,BOM Type\nA,BOLT,2,phantom\nA,SET,1,phantom\nSET,NUT,3,Kit\nDESK,A,2,normal\n"
     project.sales(step=7).write("bom.csv", bom).write("stock.csv", "item,qty\nA,20\nBOLT,40\n")
