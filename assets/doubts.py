@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from restock.assets.keys import Calendar, counting, per_series
+from restock.assets.keys import Calendar, counting, describing, per_series
+from restock.assets.position import with_rows
 from restock.assets.shards import Catalogue
 from restock.assets.step import step
 from restock.assets.timeline import LEEWAY
@@ -17,11 +18,52 @@ SILENT_SHARE = 0.2
 
 
 @step("plan")
+def unrecorded_receipts(
+    item_terms: pl.DataFrame,
+    known_stock: pl.DataFrame,
+    stock_lots: pl.DataFrame,
+    known_orders: pl.DataFrame,
+    earlier_orders: pl.DataFrame,
+    earlier_plans: pl.DataFrame,
+    receipts: pl.DataFrame,
+    deliveries: pl.DataFrame,
+    timeline: pl.DataFrame,
+) -> Flags:
+    """Where goods must have come in since the stock was counted, and no table says how many.
+
+    An order that fell due since then is no longer open, or more has sold than was counted.
+    """
+    plan_date, count = Calendar.of(timeline).plan_date, item_terms.height
+    if receipts.height or deliveries.height:
+        return np.zeros(count, bool)
+
+    def last_due(orders: pl.DataFrame) -> pl.Series:
+        due = orders.filter(pl.col("due_date") <= plan_date)
+        return per_series(describing(item_terms, due), count, pl.max("due_date"), None)
+
+    facts = item_terms.select(
+        "backorders",
+        counted_on=per_series(counting(item_terms, known_stock, "stock"), count, pl.max("as_of"), None),
+        on_hand=per_series(with_rows(stock_lots, item_terms), count, pl.sum("on_hand")),
+        was_open=last_due(earlier_orders),
+        was_proposed=last_due(earlier_plans.rename({"last_due": "due_date"})),
+        still_open=last_due(known_orders),
+    )
+    fell_due = pl.max_horizontal("was_open", "was_proposed") > pl.col("counted_on")
+    oversold = (
+        (pl.col("on_hand") < 0) & ~pl.col("backorders").fill_null(False) & (pl.col("counted_on") < plan_date)
+    )
+    came = (fell_due & pl.col("still_open").is_null()) | oversold
+    return facts.select(came.fill_null(False)).to_series().to_numpy()
+
+
+@step("plan")
 def doubts(
     panel: Catalogue,
     plan_terms: pl.DataFrame,
     flows: pl.DataFrame,
     empty_shelves: Ints,
+    unrecorded_receipts: Flags,
     known_stock: pl.DataFrame,
     manual: pl.DataFrame,
     timeline: pl.DataFrame,
@@ -42,6 +84,7 @@ def doubts(
     return pl.DataFrame(
         {
             "postdated": per_series(counts, len(panel), pl.max("as_of") > plan_date + LEEWAY, False),
+            "outdated_count": unrecorded_receipts,
             "lead_assumed_below": below(plan_terms["lead_time_assumed"].to_numpy()) > 0,
             "location_silent": silent,
             "silent_below": ratio(below(served * silent), served + below(served), 0) > SILENT_SHARE,

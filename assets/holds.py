@@ -38,6 +38,8 @@ def of_the_data(timeline: pl.DataFrame, budget: float | None) -> pl.Expr:
         'no row in stock: add one, or set missing_stock = "zero"': FREE & col("uncounted"),
         "its stock count is dated in the future: correct as_of, or the setting today": FREE
         & col("postdated"),
+        "goods have come in since its stock was counted: export newer stock, or add a receipts table": FREE
+        & col("outdated_count"),
         "its source has no row in stock: add one": col("source_uncounted"),
         "most of its demand comes from parents whose lines are held: settle those": FREE
         & (col("required_held") > col("expected_demand") / 2),

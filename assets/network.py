@@ -51,9 +51,10 @@ class Sample:
         spans = np.ceil(links.longest(span(self.items)))[tree.source < 0]
         reach = Reach(int(np.median(spans)), int(spans.max()))
         contest = Contest.of(panel, reach, reach.horizon(panel.period, None), len(panel))
-        share = links.usage(last_year(panel, contest.tune), np.array(self.includes_usage), tree.supplies)[1][
-            :, None
-        ]
+        _, share, _ = links.usage(
+            last_year(panel, contest.tune), np.array(self.includes_usage), tree.supplies
+        )
+        share = share[:, None]
         actual, demand = (np.rint(each * share) for each in (panel.actual, panel.demand))
         own = {
             name: np.where(share < 1, values, getattr(panel, name)).astype(np.float32)

@@ -207,10 +207,8 @@ def panels(
     shard_series: int,
     spread: Spread,
 ) -> None:
-    grid, ids = (
-        Grid.of(Calendar.of(timeline), timeline["observed_until"].item(), prices, events),
-        series_ids(series),
-    )
+    grid = Grid.of(Calendar.of(timeline), timeline["observed_until"].item(), prices, events)
+    ids = series_ids(series)
     cut = cut_off(grid.period, grid.first, grid.observed, retrain_days)
     booked = as_booked(demand, restatements)
     sold = booked.filter(grid.within(cut), pl.col("quantity") > 0)

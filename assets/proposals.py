@@ -29,13 +29,9 @@ def _agreeing(levels: Floats, orders: Floats, cover: pl.DataFrame, now: Situatio
     """
     counts, (reorder, up_to) = now.outlook.counts, levels.clip(0)
     reorder, up_to = (np.where(counts, np.ceil(each - 1e-4), each) for each in (reorder, up_to))
-    lot, (in_time, in_all) = (
-        (up_to - reorder).clip(0),
-        (
-            cover.select(pl.col("on_hand") + each).to_series().to_numpy()
-            for each in (pl.col("in_time"), pl.col("on_order") - pl.col("placed"))
-        ),
-    )
+    lot, on_hand = (up_to - reorder).clip(0), cover["on_hand"]
+    in_time = (on_hand + cover["in_time"]).to_numpy()
+    in_all = (on_hand + cover["on_order"] - cover["placed"]).to_numpy()
     just_above = in_time + np.minimum(np.where(counts, 1, 0.01 * orders), orders)
     ordering = [np.maximum(in_time + orders - lot, just_above), in_time + orders]
     waiting = np.minimum(reorder, in_all) + np.stack([0 * lot, lot])

@@ -69,10 +69,8 @@ def reviews(
     wait = pl.duration(days=pl.lit((review - 0.5) * period.days).ceil().cast(pl.Int64))
     # An item that is reviewed every period waits only after an order, so a nightly run adds no day's worth to it.
     last = pl.when(review > 1).then(pl.max_horizontal("last_review", "last_order")).otherwise("last_placed")
-    uncounted, source = (
-        pl.col("counted").is_null() & (missing_stock == "hold"),
-        pl.Series(source_rows(plan_terms)),
-    )
+    uncounted = pl.col("counted").is_null() & (missing_stock == "hold")
+    source = pl.Series(source_rows(plan_terms))
     rows = rows.with_columns(
         due=last + wait, uncounted=uncounted, source_uncounted=uncounted.gather(source) & (source >= 0)
     )

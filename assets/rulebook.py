@@ -53,18 +53,16 @@ def assignment(
         pl.Series([INCUMBENT]),
     )
     learners = [name for name, tuned in trained_policies.items() if tuned.policy.learns]
-    deaf = [name for name, tuned in trained_policies.items() if not tuned.policy.follows_forecast]
+    forecast_free = [name for name, tuned in trained_policies.items() if not tuned.policy.follows_forecast]
     adjusted = pl.Series((agreed_outlook.mean != today.outlook.mean).any(1))
     unfit = (
         (names.is_in(learners) & order_dates["rescheduled"])
         | (names.is_in([*learners, INCUMBENT]) & (not plan_terms.equals(item_terms)))
-        | (names.is_in(deaf) & adjusted)
+        | (names.is_in(forecast_free) & adjusted)
         | (plan_terms["component"] & ~names.is_in(DATED))
     )
-    names, (lanes, tree) = (
-        pl.select(pl.when(unfit).then(pl.lit(FALLBACK)).otherwise(names)).to_series(),
-        tree_of(plan_terms),
-    )
+    names = pl.select(pl.when(unfit).then(pl.lit(FALLBACK)).otherwise(names)).to_series()
+    lanes, tree = tree_of(plan_terms)
     if len(lanes):
         names.scatter(lanes, np.array(network_champions.names)[1 * served(tree, plan_items[lanes])])
     return pl.DataFrame({"league": league, "policy": names, "adjusted": adjusted})

@@ -99,10 +99,8 @@ PLAIN_LEVEL = col("plain_level") + col("booked") + col("backlog") + col("require
 def plain_order() -> pl.Expr:
     """What usage alone would order, for the columns of `usage` and `cover`."""
     # Sales that are lost before the order comes need no stock.
-    units, pack = (
-        pl.min_horizontal(_below(PLAIN_LEVEL), PLAIN_LEVEL - col("lead_usage")),
-        col("pack_size").fill_null(0.01),
-    )
+    units = pl.min_horizontal(_below(PLAIN_LEVEL), PLAIN_LEVEL - col("lead_usage"))
+    pack = col("pack_size").fill_null(0.01)
     return ((units / pack - 1e-6).ceil().clip(0) * pack).round(6)
 
 

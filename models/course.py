@@ -109,11 +109,8 @@ def follow(
     usual, shift = outlook.over(span(items))[0], np.zeros(len(items))
     for t in range(1, steps):
         then, orders = decide(t, state)
-        state, cover, need = (
-            then.state,
-            then.state.position(then.items),
-            then.outlook.over(span(then.items))[0],
-        )
+        state, need = then.state, then.outlook.over(span(then.items))[0]
+        cover = state.position(then.items)
         reorder, up_to = need + (levels - usual) * np.sqrt(ratio(need, usual, 1))
         rounding = np.where(orders > np.maximum(items["min_order"], items["pack"]), items["pack"], orders)
         reached = cover + orders - up_to

@@ -11,6 +11,7 @@ SAME = 0.2
 """Recorded demand within this share of the usage is the usage."""
 NOISE = 0.05
 EXACT = 0.01
+"""A source's recorded demand is its shipments if it is within this share of them in every period."""
 
 
 def levels(above: Ints, below: Ints, count: int) -> Ints:

@@ -83,9 +83,8 @@ class Panel:
         )
         marks = np.zeros(sales.shape, np.uint8)
         if recorded_from is not None:
-            marks[
-                (np.arange(periods) >= recorded_from[:, None]) & (sales == 0) & np.isnan(demand) & ~hidden
-            ] = UNSOLD
+            recorded = np.arange(periods) >= recorded_from[:, None]
+            marks[recorded & (sales == 0) & np.isnan(demand) & ~hidden] = UNSOLD
         marks[closed], marks[capped] = CLOSED, CAPPED
         return cls(period, first, actual=actual, demand=demand, marks=marks, **fields)
 

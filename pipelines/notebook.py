@@ -101,10 +101,8 @@ def _read(settings: Settings, **frames: Any) -> tuple[pl.DataFrame, Panel]:
         read = {path.stem: pl.scan_parquet(path, glob=False) for path in out.iterdir()}
         keys = series(read["demand"], read["items"].collect())
         stockouts, prices, events, span = (read[table].collect() for table in (*others, "data_span"))
-        keys, grid = (
-            keys.with_columns(id=series_ids(keys), shard=0),
-            Grid.of(Calendar.of(span), span["plan_date"].item(), prices, events),
-        )
+        keys = keys.with_columns(id=series_ids(keys), shard=0)
+        grid = Grid.of(Calendar.of(span), span["plan_date"].item(), prices, events)
         (every,) = records(grid, keys, read["demand"], read["items"].collect(), stockouts, prices, events)
         return keys.select(KEY), every.panel()
 

@@ -84,6 +84,23 @@ def test_a_count_is_rolled_forward_through_the_days_without_recorded_sales(new_f
     assert firm.plan(f"today={firm.day(3)}").line("A")["on_hand"] == pytest.approx(250 - 70 - 30)
 
 
+@pytest.mark.parametrize("receipts", [False, True])
+def test_last_weeks_count_is_held_if_goods_have_come_since_and_no_receipts_say_so(firm, receipts):
+    firm.item("oversold", 4)
+    firm.item("untouched", 29)
+    firm.add("open_orders", item="A", quantity=3, due_date=firm.day(4))
+    counted_on = firm.today
+    firm.pass_time(7, {"A": 25, "oversold": 4, "untouched": 29})
+    firm.rows["open_orders"] = [{"item": "oversold", "quantity": 1, "due_date": firm.day(5)}]
+    for row in firm.rows["stock"]:
+        row["as_of"] = counted_on
+    if receipts:
+        firm.add("receipts", item="A", quantity=3, date=firm.day(-3))
+    held = firm.plan()["orders"].drop_nulls("hold_reason")["item"].to_list()
+    assert held == ([] if receipts else ["A", "oversold"])
+    assert firm.line("A")["on_hand"] == 15 + 3 * receipts
+
+
 def test_a_count_from_the_future_is_held(firm):
     firm.rows["stock"][0]["as_of"] = firm.day(30)
     assert plan_date(firm.plan()) == firm.today

@@ -32,7 +32,7 @@ function cell(grid, row, column, value) {
   }[column.kind];
   const text = written(column, value);
   const className = column.kind in NUMBERS ? "n" : column.kind;
-  return el("td", { className }, open ? el("button", { className: "link", onclick: open }, text) : el("span", {}, ...unbroken(text)));
+  return el("td", { className }, open && text ? el("button", { className: "link", onclick: open }, text) : el("span", {}, ...unbroken(text)));
 }
 
 // Draws `grid` in `holder`, and returns what narrows it to one value and what lengthens it for print.
