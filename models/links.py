@@ -11,7 +11,7 @@ SAME = 0.2
 """Recorded demand within this share of the usage is the usage."""
 NOISE = 0.05
 EXACT = 0.01
-"""A source's recorded demand is its shipments if it is within this share of them in every period."""
+"""A source's recorded demand is its shipments if it is within this share of them throughout."""
 
 
 def levels(above: Ints, below: Ints, count: int) -> Ints:
@@ -48,7 +48,7 @@ class Links:
 
         `recorded` is (series, period), NaN where unknown. `stated` is 1 where it includes the usage, 0 where
         it does not, and NaN where that is to be inferred: demand clearly below the usage cannot include it.
-        That of `sources`, which often have customers of their own, must also equal it in every period.
+        That of `sources`, which often have customers of their own, must also equal it in every column.
         """
         used, share, times = np.zeros(recorded.shape), np.ones(len(recorded)), np.full(len(recorded), np.nan)
         for batch in self.downwards(len(recorded)):

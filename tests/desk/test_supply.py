@@ -159,6 +159,20 @@ def chain(new_firm):
         order_date=firm.day(-1),
     )
     firm.add("customer_orders", item="promised", location="DC", quantity=16, due_date=firm.day(3))
+    stocked("due today", {"North": 10, "South": 10, "DC": 0})
+    firm.add("open_orders", item="due today", location="DC", quantity=50, due_date=firm.today)
+    stocked("expiring", {"North": 10, "South": 10, "DC": None}, shelf_life_days=70)
+    firm.add("stock", item="expiring", location="DC", on_hand=1000, expiry_date=firm.day(2))
+    for item, swing in [("own sales", 5), ("shipments", 0)]:
+        stocked(item, {"North": 20, "South": 20, "DC": 20})
+        for back in range(1, 53):
+            firm.add(
+                "demand",
+                date=firm.day(-7 * back),
+                item=item,
+                location="DC",
+                quantity=20 + swing * (-1) ** (back // 3),
+            )
     stocked("deep", {"Far": 10, "Hub": 10, "DC": 20})
     stocked("uncounted", {"North": 0, "DC": None})
     stocked("glut", {"North": 10, "South": 900, "DC": 20})
@@ -196,6 +210,17 @@ def test_transfers_are_rationed_within_the_sources_free_stock(chain):
     assert sent(chain, "promised")["North"] == 4 and "South" not in sent(chain, "promised")
     assert "no lead time given for a location" in chain.line("slow", "DC")["hold_reason"]
     assert "its source has no row in stock" in chain.line("uncounted", "North")["hold_reason"]
+
+
+def test_a_source_sends_what_is_due_today_and_not_what_would_expire_on_the_way(chain):
+    assert {"North": 10, "South": 10}.items() <= sent(chain, "due today").items()
+    assert list(sent(chain, "expiring")) == ["DC"] and sent(chain, "expiring")["DC"] >= 20
+
+
+def test_a_sources_sales_are_its_own_unless_they_match_its_shipments(chain):
+    own, shipments = chain.line("own sales", "DC"), chain.line("shipments", "DC")
+    assert own["expected_demand"] == pytest.approx(60, abs=6) and "includes_usage" in own["hold_reason"]
+    assert shipments["expected_demand"] == 0 and not shipments["held"]
 
 
 def test_a_sources_projected_demand_is_its_childrens_orders(chain):

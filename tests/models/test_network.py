@@ -10,7 +10,8 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import restock.gym
 from restock.models.inventory.items import make_items
-from restock.models.inventory.simulator import State, round_orders
+from restock.models.inventory.simulator import State, advance, round_orders
+from restock.models.network.ageing import Transit, arrive, depart
 from restock.models.network.agents import MultiAgent
 from restock.models.network.policies import EchelonBaseStock, View
 from restock.models.network.simulation import reserve, ship
@@ -103,3 +104,18 @@ def test_every_agent_pays_for_the_delay_that_a_source_causes():
     assert info["warehouse"]["owed"] == 10 and not any(each[0] for each in seen.values())
     assert rewards["warehouse"] == -0.5 * 4 * 10
     assert rewards["store_3"] == -4 * info["store_3"]["short"] - 0.5 * 4 * 10
+
+
+def test_transferred_goods_keep_their_age():
+    """A store that sells nothing is sent five units with three of their six periods left, and they take one."""
+    items, source = make_items(2, holding=1, shortage=4, lead=1, life=6), np.array([-1, 0])
+    state, leads, held = State.of(items, np.zeros(2)), np.ones(2, np.int64), []
+    state.stock[0, 2] = 5
+    transit = Transit.of(items, source, state.pipeline.shape[1])
+    for units in (5.0, 0.0, 0.0, 0.0):
+        sent = np.array([0, units])
+        depart(items, transit, state.stock, state.pipeline, sent, leads)
+        advance(items, state, sent, sent[::-1].copy(), leads)
+        arrive(items, transit, state.stock)
+        held.append(state.on_hand[1])
+    assert held == [5, 5, 0, 0]
