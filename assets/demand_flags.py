@@ -54,7 +54,8 @@ def _histories(facts: pl.DataFrame, period: str, year: int) -> list[pl.DataFrame
         flag(
             facts,
             "wild_sale",
-            col("capped"),
+            # The first sale at a new level was capped too.
+            col("capped") & ~col("moved"),
             col("usual_rate") * col("span"),
             "worth",
             pl.format(
