@@ -1,1 +1,1 @@
-"""What restock builds: its tables, trained models and report, layer by layer."""
+"""What restock builds: its tables, trained models and report, in stages. `common/step.py` lists them."""

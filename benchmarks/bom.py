@@ -11,7 +11,7 @@ from datetime import date, timedelta
 import polars as pl
 from common import arguments, table
 
-from restock.assets.database import connect
+from restock.assets.common.database import connect
 from restock.pipelines.project import open_project
 
 TODAY, DAYS = date(2014, 7, 1), 28

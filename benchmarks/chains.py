@@ -13,6 +13,7 @@ import numpy as np
 from common import table
 from scipy import stats
 
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import make_items
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import State
@@ -21,7 +22,6 @@ from restock.models.network.clark_scarf import chain
 from restock.models.network.policies import EchelonBaseStock, Independent, Stretch, View
 from restock.models.network.simulation import COST
 from restock.models.network.tree import Tree
-from restock.models.outlook import Outlook
 
 # Echelon holding costs and lead times from the customers' stage up, the shortage cost, and the optimal cost.
 CHAINS = {

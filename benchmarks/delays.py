@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 from common import arguments, table
 
-from restock.assets.delay_features import described, orders_of
-from restock.assets.keys import hashes
+from restock.assets.common.keys import hashes
+from restock.assets.supplier_risk.delay_features import described, orders_of
 from restock.models.delays.ensemble import Members
 from restock.models.delays.scores import auc, log_loss
 from restock.pipelines.project import open_project

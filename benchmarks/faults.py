@@ -23,12 +23,17 @@ from common import table
 from polars.testing import assert_frame_equal
 from python_calamine import CalamineWorkbook
 
-from restock.assets.database import connect
-from restock.pipelines.instance import open_instance
-from restock.pipelines.run import run
+from restock.assets.common.database import connect
+from restock.pipelines.cli.run import run
+from restock.pipelines.orchestration.instance import open_instance
 
 SETTINGS = '[forecast]\nmodels = ["ses"]\n[policy]\npolicies = ["base_stock"]\n'
-PRELOADED = ["__main__", "restock.pipelines.dagster_assets", "restock.pipelines.event_log", "plotly.offline"]
+PRELOADED = [
+    "__main__",
+    "restock.pipelines.orchestration.dagster_assets",
+    "restock.pipelines.orchestration.event_log",
+    "plotly.offline",
+]
 AIMS = {"any moment": None, "writing outputs": ".publishing", "switching outputs": ".publishing/now"}
 MARKED = 1000
 

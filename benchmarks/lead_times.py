@@ -12,13 +12,13 @@ import polars as pl
 from common import arguments, table
 from delays import project, scms
 
-from restock.assets.lead_times import PAIR, learn
-from restock.assets.records import delay_days
+from restock.assets.core.lead_times import PAIR, learn
+from restock.assets.core.records import delay_days
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import make_items
 from restock.models.inventory.kpis import decision_costs
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import SHORT
-from restock.models.outlook import Outlook
 from restock.models.policies import create
 
 col = pl.col

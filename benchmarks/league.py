@@ -8,13 +8,13 @@ import polars as pl
 from common import RESTOCK, arguments, measure, peer, project, table
 from scipy.special import ndtri
 
-from restock.models.arrays import mean_observed
-from restock.models.distribution import CHANCES
-from restock.models.forecast import outcomes
+from restock.models.demand.forecast import outcomes
 from restock.models.forecasters.networks import Atcn
 from restock.models.inventory.items import span
 from restock.models.inventory.kpis import decision_costs
 from restock.models.inventory.simulator import round_orders
+from restock.models.numerics.arrays import mean_observed
+from restock.models.numerics.distribution import CHANCES
 from restock.models.tournament.accuracy import LEVELS, coverage, pinball
 from restock.models.tournament.forecasting import Backtest, Marks
 from restock.models.tournament.policies import leagues

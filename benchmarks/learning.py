@@ -9,10 +9,10 @@ from common import peer, table
 from scipy import stats
 
 from restock.gym import make_items
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.markov import Process, Space
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import State, advance
-from restock.models.outlook import Outlook
 from restock.models.policies import create
 from restock.models.policies.q_learning import Schedule, Tables, train
 

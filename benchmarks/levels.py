@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 from common import arguments, project, table, with_stock
 
-from restock.assets.rulebook import Rulebook
+from restock.assets.planning.rulebook import Rulebook
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import span
 from restock.models.inventory.kpis import decision_costs
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import round_orders
-from restock.models.outlook import Outlook
 from restock.models.policies import HINDSIGHT, POLICIES
 from restock.models.policies.base import up_to_level
 from restock.pipelines.project import open_project

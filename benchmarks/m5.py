@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from common import M5_END, RESTOCK, arguments, measure, peer, project, table
 
-from restock.assets.database import connect
-from restock.models.arrays import sum_by
+from restock.assets.common.database import connect
+from restock.models.numerics.arrays import sum_by
 
 LEVELS = (
     *(

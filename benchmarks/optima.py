@@ -11,11 +11,11 @@ from itertools import product
 import numpy as np
 from scipy import stats
 
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import make_items
 from restock.models.inventory.kpis import decision_costs
 from restock.models.inventory.markov import Process, Space
 from restock.models.inventory.scenario import Scenario
-from restock.models.outlook import Outlook
 from restock.models.policies import create
 from restock.models.tournament.policies import Tuned
 

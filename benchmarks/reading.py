@@ -22,10 +22,10 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from restock.assets.database import connect
-from restock.assets.inputs.load import load
-from restock.assets.inputs.settings import InputSettings
-from restock.assets.inputs.sql import literal
+from restock.assets.common.database import connect
+from restock.assets.ingest.assembly.load import load
+from restock.assets.ingest.parsing.sql import literal
+from restock.assets.ingest.schema.settings import InputSettings
 
 MAPPINGS = Path(__file__).parents[1] / "examples" / "mappings"
 # The form of the dates, and the share of lines that are returns.

@@ -14,12 +14,13 @@ import polars as pl
 
 import restock
 from restock.gym import make_items
-from restock.models import classes, forecasters, policies
-from restock.models.arrays import sum_by
-from restock.models.forecast import forecast
+from restock.models import forecasters, policies
+from restock.models.demand import classes
+from restock.models.demand.forecast import forecast
+from restock.models.demand.panel import Panel
 from restock.models.inventory.scenario import Scenario
-from restock.models.panel import Panel
-from restock.models.periods import Period
+from restock.models.numerics.arrays import sum_by
+from restock.models.numerics.periods import Period
 from restock.models.tournament.contest import Contest, Reach
 from restock.models.tournament.forecasting import Backtest
 from restock.models.tournament.policies import Trial

@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 
 from restock.gym import make_items
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.kpis import kpis
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import State, round_orders
-from restock.models.outlook import Outlook
 from restock.models.policies.q_learning import Schedule, Tables, train
 
 ITEM, BINS = {"item_id": "FOODS_3_723", "store_id": "TX_3"}, 30

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from restock.assets import issued
-from restock.assets.inputs.schemas import TABLES
-from restock.assets.routes import to_buy
-from restock.pipelines.builder import Builder
-from restock.pipelines.graph import MAKER
+from restock.assets.common import issued
+from restock.assets.core.routes import to_buy
+from restock.assets.ingest.schema.schemas import TABLES
+from restock.pipelines.cache.builder import Builder
+from restock.pipelines.cache.graph import MAKER
 
 USUAL_DAYS, FEWEST_PLANS = 91, 3
 """The usual order value is judged from the plans of this many days, reaching further for this many with orders."""
@@ -39,11 +39,11 @@ class Check(NamedTuple):
 
 def _matches_schema(name: str, builder: Builder, terms: Terms) -> Verdict:
     def count() -> dict[str, int]:
-        from restock.assets.inputs.checks import violations
+        from restock.assets.ingest.quality.checks import violations
 
         return violations(name, builder.path(name))
 
-    broken = builder.memo(f"matches_schema_{name}", (name,), ("restock.assets.inputs.checks",), count)
+    broken = builder.memo(f"matches_schema_{name}", (name,), ("restock.assets.ingest.quality.checks",), count)
     rules = "; ".join(f"{rule} ({rows:,} rows)" for rule, rows in broken.items() if rows)
     return Verdict(f"The {name} table breaks its rules: {rules}." if rules else None, bool(rules), broken)
 

@@ -11,10 +11,10 @@ from typing import Any
 import dagster as dg
 from filelock import Timeout
 
-from restock.pipelines.builder import Builder, lock_of
-from restock.pipelines.dagster_assets import Context, Names, assets, past_plans, plan_job
+from restock.pipelines.cache.builder import Builder, lock_of
 from restock.pipelines.failures import post, reporting
-from restock.pipelines.instance import close_abandoned, marker, on_record
+from restock.pipelines.orchestration.dagster_assets import Context, Names, assets, past_plans, plan_job
+from restock.pipelines.orchestration.instance import close_abandoned, marker, on_record
 from restock.pipelines.project import open_project, write_demo
 from restock.pipelines.settings import sound_settings
 from restock.pipelines.work import has_new_inputs, input_stamp

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from restock.assets.errors import InputError
+from restock.assets.common.errors import InputError
 from restock.pipelines.settings import sound_settings
 
 NO_ROOM = re.compile(

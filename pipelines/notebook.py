@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from restock.assets.errors import InputError
-from restock.assets.inputs.load import load
-from restock.assets.keys import KEY, Calendar, series_ids
-from restock.assets.outlook import forecast_table
-from restock.assets.panel import Grid, records
-from restock.assets.series import series
-from restock.models.forecast import outcomes
+from restock.assets.common.errors import InputError
+from restock.assets.common.keys import KEY, Calendar, series_ids
+from restock.assets.core.panel import Grid, records
+from restock.assets.core.series import series
+from restock.assets.forecasting.forecasts import forecast_table
+from restock.assets.ingest.assembly.load import load
+from restock.models.demand.forecast import outcomes
+from restock.models.demand.panel import Panel
+from restock.models.demand.revision import revised
+from restock.models.demand.uncertainty import PRIOR, Uncertainty
 from restock.models.forecasters import ENSEMBLE, create, members_of
-from restock.models.panel import Panel
-from restock.models.periods import PeriodName
-from restock.models.revision import revised
+from restock.models.numerics.periods import PeriodName
 from restock.models.tournament.contest import HORIZON, Contest, Reach
 from restock.models.tournament.forecasting import Backtest, Recipe, look_ahead
-from restock.models.uncertainty import PRIOR, Uncertainty
 from restock.pipelines.settings import Settings, settings_from
 
 

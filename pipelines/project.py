@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from restock.assets.errors import InputError
-from restock.assets.inputs.schemas import TABLES
-from restock.pipelines.builder import Builder
+from restock.assets.common.errors import InputError
+from restock.assets.ingest.schema.schemas import TABLES
+from restock.pipelines.cache.builder import Builder
 from restock.pipelines.settings import FILE, Settings, load_settings, sound_settings
 
 TEMPLATES = tuple(name for name in TABLES if name not in ("open_orders", "odoo_rules"))
@@ -68,7 +68,7 @@ def write_demo(project: Path) -> None:
         return
     if project.exists() and (project.is_file() or any(p.name != ".restock" for p in project.iterdir())):
         raise InputError(f"{project} is not empty and is not a demo. Name a new folder.")
-    from restock.assets.demo import generate
+    from restock.pipelines.demo import generate
 
     today = load_settings(project).today or date.today()
     tables = generate(today)

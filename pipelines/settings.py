@@ -12,11 +12,11 @@ from zoneinfo import available_timezones
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from restock.assets.errors import InputError
-from restock.assets.inputs.schemas import TABLES, check_default
-from restock.assets.inputs.settings import InputSettings
-from restock.assets.supply_settings import Supply, as_list
-from restock.assets.what_if import WhatIf
+from restock.assets.common.errors import InputError
+from restock.assets.common.what_if import WhatIf
+from restock.assets.ingest.schema.schemas import TABLES, check_default
+from restock.assets.ingest.schema.settings import InputSettings
+from restock.assets.policy.supply_settings import Supply, as_list
 from restock.models.forecasters import NAMES
 from restock.models.policies import HINDSIGHT, POLICIES
 

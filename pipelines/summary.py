@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from restock.assets.routes import to_buy
-from restock.pipelines.builder import Builder
+from restock.assets.core.routes import to_buy
+from restock.pipelines.cache.builder import Builder
 
 OTHER_ROUTES = {"make": "production orders", "transfer": "transfers"}
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from restock.assets import folder
-from restock.assets.errors import InputError
-from restock.assets.publish import publishing, write_warehouse
-from restock.assets.step import STEPS, Step
-from restock.pipelines.builder import Builder
-from restock.pipelines.cache import key_of
+from restock.assets.common.errors import InputError
+from restock.assets.common.step import STEPS, Step
+from restock.assets.ingest import folder
+from restock.assets.publishing.publish import publishing, write_warehouse
+from restock.pipelines.cache.builder import Builder
+from restock.pipelines.cache.graph import MAKER, PUBLISHED, upstream
+from restock.pipelines.cache.store import key_of
 from restock.pipelines.checks import CHECKS, Check, Terms, Verdict
-from restock.pipelines.graph import MAKER, PUBLISHED, upstream
 
 OUTPUTS = MAKER["outputs"]
 

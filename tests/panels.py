@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from restock.models.panel import Panel
-from restock.models.periods import Period
+from restock.models.demand.panel import Panel
+from restock.models.numerics.periods import Period
 
 WEEK, MONTH, DAY = Period("week"), Period("month"), Period("day")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from restock.assets.database import connect
-from restock.assets.inputs.sql import literal
+from restock.assets.common.database import connect
+from restock.assets.ingest.parsing.sql import literal
 from restock.pipelines.checks import Terms
 from restock.pipelines.project import open_project
 from restock.pipelines.work import work

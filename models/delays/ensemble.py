@@ -9,10 +9,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from restock.models.arrays import Floats
 from restock.models.delays.learners import Boosting, Logistic, PastRate
 from restock.models.delays.orders import Learner, Orders
 from restock.models.delays.preparation import Preparation
+from restock.models.numerics.arrays import Floats
 
 YARDSTICK, ENSEMBLE = "past_rate", "ensemble"
 NETWORK_LINES, PLENTY_OF_LINES = 1000, 30_000

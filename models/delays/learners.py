@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from restock.models.arrays import Floats
 from restock.models.delays.orders import Inputs
-from restock.models.jit import CORES
+from restock.models.numerics.arrays import Floats
+from restock.models.numerics.jit import CORES
 
 BAGS, FEWEST_TREES = 2, 80
 

@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logit
 
-from restock.models.arrays import Array, Floats
 from restock.models.delays.orders import Inputs
-from restock.models.neural import Layers, Tensor, descend, keras, tf
+from restock.models.numerics.arrays import Array, Floats
+from restock.models.numerics.neural import Layers, Tensor, descend, keras, tf
 
 EMBEDDING, EPOCHS = 8, 10
 PRIOR = 4

@@ -5,7 +5,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints
+from restock.models.numerics.arrays import Floats, Ints
 
 RECORD_STEPS = 16
 """How many of a supplier's earlier deliveries the ATCN reads."""

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import logit
 
-from restock.models.arrays import Floats, Ints, Keyed, find, ratio
 from restock.models.delays.orders import Inputs, Orders
+from restock.models.numerics.arrays import Floats, Ints, Keyed, find, ratio
 
 RARE, WIDE, FOLDS, PRIOR_LINES = 3, 12, 10, 10
 BINS = (0.02, 0.1, 0.3, 0.5, 0.7, 0.85, 0.93, 0.97, 0.99, 0.997)

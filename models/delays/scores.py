@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints, ratio
+from restock.models.numerics.arrays import Floats, Ints, ratio
 
 
 def auc(late: Floats, chance: Floats, groups: Ints | None = None) -> float:

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints, ratio
 from restock.models.inventory.items import DELAY_SHARES
+from restock.models.numerics.arrays import Flags, Floats, Ints, ratio
 
 PRIOR_DELIVERIES = (2, 20)
 """The fewest and the most of an item's own deliveries that its supplier's record counts as."""

@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from restock.models.arrays import Floats, Ints
-    from restock.models.panel import Panel
+    from restock.models.demand.panel import Panel
+    from restock.models.numerics.arrays import Floats, Ints
 
 
 class Forecaster(Protocol):
@@ -24,9 +24,9 @@ class Forecaster(Protocol):
 
 # Named by module and class, so that TensorFlow loads only when a network runs.
 FORECASTERS = {
-    "naive": "yardsticks.Naive",
-    "seasonal_naive": "yardsticks.SeasonalNaive",
-    "moving_average": "yardsticks.MovingAverage",
+    "naive": "baselines.Naive",
+    "seasonal_naive": "baselines.SeasonalNaive",
+    "moving_average": "baselines.MovingAverage",
     "ses": "smoothing.Ses",
     "ets": "smoothing.Ets",
     "croston": "croston.Croston",

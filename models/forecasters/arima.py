@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints
 from restock.models.forecasters.fitting import aicc, count_seen, decompose, first_seen, least_squares
 from restock.models.forecasters.local import Local
-from restock.models.jit import kernel
+from restock.models.numerics.arrays import Floats, Ints
+from restock.models.numerics.jit import kernel
 
 # A row of parameters: the orders, the mean of the differenced series, then the coefficients
 # of the four polynomials, each in a block as long as its largest order.

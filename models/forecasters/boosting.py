@@ -5,9 +5,9 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from restock.models.arrays import Flags, Floats
 from restock.models.forecasters.pooled import Pooled
-from restock.models.jit import CORES
+from restock.models.numerics.arrays import Flags, Floats
+from restock.models.numerics.jit import CORES
 
 
 class LightGbm(Pooled):

@@ -6,9 +6,9 @@ SBA (Syntetos and Boylan, 2005) smooths the interval between sales. TSB (Teunter
 
 import numpy as np
 
-from restock.models.arrays import Floats
 from restock.models.forecasters.local import Local
-from restock.models.jit import kernel
+from restock.models.numerics.arrays import Floats
+from restock.models.numerics.jit import kernel
 
 # Rows of (size constant, chance constant); a chance constant of 0 stands for SBA.
 CANDIDATES = np.array([(a, b) for a in (0.05, 0.1, 0.2) for b in (0.0, 0.02, 0.05, 0.1, 0.2)])

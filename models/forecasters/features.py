@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from restock.models.arrays import Array, Floats, Ints, running, sum_by
+from restock.models.demand.panel import ITEM, LOCATION, Panel
 from restock.models.forecasters.profile import day_of_month, time_of_year
-from restock.models.jit import kernel, over_rows
-from restock.models.panel import ITEM, LOCATION, Panel
+from restock.models.numerics.arrays import Array, Floats, Ints, running, sum_by
+from restock.models.numerics.jit import kernel, over_rows
 
 WINDOWS = {
     "day": (1, 3, 7, 14, 28, 56, 112, 364),

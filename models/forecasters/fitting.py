@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from restock.models.arrays import Floats
-from restock.models.jit import inlined, kernel, vectorised
+from restock.models.numerics.arrays import Floats
+from restock.models.numerics.jit import inlined, kernel, vectorised
 
 
 @kernel

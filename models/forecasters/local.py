@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints, Keyed
+from restock.models.demand.panel import Panel
 from restock.models.forecasters.profile import Season, Uplift
 from restock.models.forecasters.totals import Totals
-from restock.models.jit import over_rows
-from restock.models.panel import Panel
+from restock.models.numerics.arrays import Floats, Ints, Keyed
+from restock.models.numerics.jit import over_rows
 
 MEMORY = 730
 """Periods that a model looks back."""

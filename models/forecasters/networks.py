@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints, mean_observed, variance_observed
 from restock.models.forecasters.features import Examples, Features
 from restock.models.forecasters.pooled import Pooled
 from restock.models.forecasters.wavelets import bands
-from restock.models.neural import Layers, Rebuilt, Tensor, compiled, descend, keras, tf
+from restock.models.numerics.arrays import Flags, Floats, Ints, mean_observed, variance_observed
+from restock.models.numerics.neural import Layers, Rebuilt, Tensor, compiled, descend, keras, tf
 
 # The window, as steps of several periods each: a short sequence trains many times faster.
 PATCHES = {"day": (8, 7), "week": (13, 4), "month": (12, 2)}

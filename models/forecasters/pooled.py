@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints, find, ratio
+from restock.models.demand.panel import LOCATION, Panel
 from restock.models.forecasters.features import Examples, Features, groupings_of
 from restock.models.forecasters.profile import Uplift
 from restock.models.forecasters.totals import Totals
-from restock.models.panel import LOCATION, Panel
+from restock.models.numerics.arrays import Flags, Floats, Ints, find, ratio
 
 FEWEST = 20
 """With fewer examples than this nothing is learned, and the named fallback forecasts."""

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.ndimage import convolve1d
 
-from restock.models.arrays import Floats, Ints, Keyed, mean_observed, ratio, running, sum_by
-from restock.models.jit import kernel, over_rows
-from restock.models.panel import ITEM, LOCATION, Panel
+from restock.models.demand.panel import ITEM, LOCATION, Panel
+from restock.models.numerics.arrays import Floats, Ints, Keyed, mean_observed, ratio, running, sum_by
+from restock.models.numerics.jit import kernel, over_rows
 
 
 @kernel

@@ -6,9 +6,9 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVR
 
-from restock.models.arrays import Flags, Floats
 from restock.models.forecasters.pooled import Pooled
-from restock.models.jit import CORES, over_rows
+from restock.models.numerics.arrays import Flags, Floats
+from restock.models.numerics.jit import CORES, over_rows
 
 
 class Svr(Pooled):

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from restock.models.arrays import Floats
 from restock.models.forecasters.fitting import aicc, count_seen, decompose, first_seen, least_squares
 from restock.models.forecasters.local import Local
-from restock.models.jit import kernel
+from restock.models.numerics.arrays import Floats
+from restock.models.numerics.jit import kernel
 
 ADDED, MULTIPLIED = 1, 2  # 0 is no season
 # A row of parameters: the form of the season, four constants, then the opening season by calendar phase.

@@ -10,9 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints, mean_observed, ratio, sum_by, variance_observed
+from restock.models.demand.panel import LOCATION, Panel
 from restock.models.forecasters.profile import Season, yearly_growth
-from restock.models.panel import LOCATION, Panel
+from restock.models.numerics.arrays import Floats, Ints, mean_observed, ratio, sum_by, variance_observed
 
 MONTH = {"day": 28, "week": 4, "month": 2}
 PULL = 0.7

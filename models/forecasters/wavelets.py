@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pywt
 
-from restock.models.arrays import Floats
+from restock.models.numerics.arrays import Floats
 
 WAVELET, LEVELS = "db2", 3
 

@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from restock.models.arrays import Array, Floats
-from restock.models.distribution import quantiles
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import Items, make_items, span, usual_lot
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.simulator import HELD, ORDERED, SHORT, SOLD, State, advance, costs, round_orders
-from restock.models.outlook import Outlook
+from restock.models.numerics.arrays import Array, Floats
+from restock.models.numerics.distribution import quantiles
 
 
 class _Shelves:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from restock.models.arrays import Array, Floats, ratio
+from restock.models.numerics.arrays import Array, Floats, ratio
 
 Items = Array
 FILL_TARGET = 0.95

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from restock.models.arrays import Floats, ratio
 from restock.models.inventory.items import margin
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import HELD, ORDERED, RECEIVED, SHORT, SOLD, SPOILED, WAITING, costs
+from restock.models.numerics.arrays import Floats, ratio
 
 
 def decision_costs(scenario: Scenario, ledger: Floats) -> Floats:

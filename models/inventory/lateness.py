@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints, ratio
-from restock.models.distribution import POINTS, STANDARD_GAMMA
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import DELAY_SHARES, Items, span, usual_lot
-from restock.models.jit import kernel, over_rows
-from restock.models.outlook import Outlook
+from restock.models.numerics.arrays import Flags, Floats, Ints, ratio
+from restock.models.numerics.distribution import POINTS, STANDARD_GAMMA
+from restock.models.numerics.jit import kernel, over_rows
 
 RANKED = np.repeat(np.arange(len(DELAY_SHARES)), np.rint(DELAY_SHARES * POINTS).astype(int))
 """Which of an item's delays stands at each of `POINTS` equally likely ranks."""

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from restock.models.arrays import Flags, Floats, ratio
-from restock.models.distribution import POINTS, tabulate
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import Items, over, span, usual_lot
 from restock.models.inventory.lateness import erratic, late_demand, mean_delay, pace_of, punctual
-from restock.models.jit import inlined, kernel, lean, over_rows, vectorised
-from restock.models.outlook import Outlook
+from restock.models.numerics.arrays import Flags, Floats, ratio
+from restock.models.numerics.distribution import POINTS, tabulate
+from restock.models.numerics.jit import inlined, kernel, lean, over_rows, vectorised
 
 HALVINGS, JUST = 22, 1e-5
 SURE = 1 - 0.5 / POINTS

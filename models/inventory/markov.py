@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import bicgstab
 
-from restock.models.arrays import Floats, Ints
 from restock.models.inventory.items import Items
 from restock.models.inventory.simulator import ENTRIES, ORDERED, State, cost, round_order, step
-from restock.models.jit import kernel
+from restock.models.numerics.arrays import Floats, Ints
+from restock.models.numerics.jit import kernel
 
 MOST_STATES = 300_000
 

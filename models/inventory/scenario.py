@@ -6,14 +6,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints, mean_observed, ratio, running_total, variance_observed
-from restock.models.distribution import quantiles
+from restock.models.demand.outlook import Outlook
+from restock.models.demand.panel import Panel
 from restock.models.inventory.items import Items, span, usual_lot
 from restock.models.inventory.lateness import as_promised, draw_leads, late_moments, pace
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.simulator import ENTRIES, ORDERED, State, advance
-from restock.models.outlook import Outlook
-from restock.models.panel import Panel
+from restock.models.numerics.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    mean_observed,
+    ratio,
+    running_total,
+    variance_observed,
+)
+from restock.models.numerics.distribution import quantiles
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints
 from restock.models.inventory.items import Items, span
-from restock.models.jit import inlined, kernel, lean, over_rows
+from restock.models.numerics.arrays import Floats, Ints
+from restock.models.numerics.jit import inlined, kernel, lean, over_rows
 
 # What a period's ledger records, in units. SHORT is demand not served at once, and WAITING is the closing backlog.
 ORDERED, RECEIVED, SOLD, SHORT, WAITING, HELD, SPOILED, ENTRIES = range(8)

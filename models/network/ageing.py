@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints
 from restock.models.inventory.items import Items
-from restock.models.jit import kernel
+from restock.models.numerics.arrays import Floats, Ints
+from restock.models.numerics.jit import kernel
 
 
 class Transit(NamedTuple):

@@ -8,12 +8,12 @@ little lower than its policy says, and moves towards the better reward (Sehnke e
 import numpy as np
 from scipy.special import ndtri
 
-from restock.models.arrays import Floats, Ints, Keyed, ratio, sum_by
 from restock.models.inventory.items import Items, over, usual_lot
 from restock.models.inventory.lateness import exposure
 from restock.models.network.policies import NetworkPolicy, Stretch, View, served
 from restock.models.network.simulation import COST, OWED, SHORTAGE, UNMET, Rules
 from restock.models.network.tree import Tree
+from restock.models.numerics.arrays import Floats, Ints, Keyed, ratio, sum_by
 
 ROUNDS, RATE, MEMORY = 60, 0.12, 0.7
 FEATURES = 5

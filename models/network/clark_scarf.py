@@ -9,12 +9,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints
-from restock.models.distribution import CHANCES, POINTS, tabulate
 from restock.models.inventory.items import Items
 from restock.models.inventory.levels import order_levels
-from restock.models.jit import kernel
 from restock.models.network.tree import Shape
+from restock.models.numerics.arrays import Flags, Floats, Ints
+from restock.models.numerics.distribution import CHANCES, POINTS, tabulate
+from restock.models.numerics.jit import kernel
 
 BINS = 64
 MEAN, VARIANCE, OVER, UNDER, OWN_MEAN, OWN_VARIANCE, OWN_OVER, OWN_UNDER, RATE, NOISE = range(10)

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from restock.models.arrays import Floats
+from restock.models.demand.outlook import Outlook
+from restock.models.demand.panel import Panel
 from restock.models.inventory.items import Items
 from restock.models.inventory.scenario import Scenario
 from restock.models.network.agents import MultiAgent
@@ -20,8 +21,7 @@ from restock.models.network.policies import (
 )
 from restock.models.network.simulation import COST, Rules
 from restock.models.network.tree import Tree
-from restock.models.outlook import Outlook
-from restock.models.panel import Panel
+from restock.models.numerics.arrays import Floats
 from restock.models.tournament.contest import Contest
 from restock.models.tournament.policies import SERVICE, Trial, choose
 

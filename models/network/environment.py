@@ -7,10 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 from pettingzoo import ParallelEnv
 
-from restock.models.arrays import Array
-from restock.models.course import widened
-from restock.models.cycles import in_whole_periods
-from restock.models.distribution import quantiles
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import Items, make_items, usual_lot
 from restock.models.inventory.lateness import draw_leads
 from restock.models.inventory.levels import with_shadow_prices
@@ -20,7 +17,10 @@ from restock.models.network.agents import MultiAgent, rewards
 from restock.models.network.policies import View, shelves
 from restock.models.network.simulation import COST, OWED, RESULTS, STOCK, UNMET, run
 from restock.models.network.tree import Tree
-from restock.models.outlook import Outlook
+from restock.models.numerics.arrays import Array
+from restock.models.numerics.distribution import quantiles
+from restock.models.planning.course import widened
+from restock.models.planning.cycles import in_whole_periods
 
 SOURCES = {"warehouse": None, "store_1": "warehouse", "store_2": "warehouse", "store_3": "warehouse"}
 INFO = {"cost": COST, "owed": OWED, "short": UNMET, "held": STOCK}

@@ -7,19 +7,19 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats
-from restock.models.course import widened
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import Items, over, span, usual_lot
 from restock.models.inventory.lateness import exposure, late_moments, pace_of
 from restock.models.inventory.levels import per_review, position_levels
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import State
-from restock.models.jit import over_rows
 from restock.models.network.ageing import Transit
 from restock.models.network.clark_scarf import solve
 from restock.models.network.simulation import COST, OWED, RESULTS, RULE, SHORTAGE, UNMET, Rules, Shelves, run
 from restock.models.network.tree import Tree
-from restock.models.outlook import Outlook
+from restock.models.numerics.arrays import Flags, Floats
+from restock.models.numerics.jit import over_rows
+from restock.models.planning.course import widened
 from restock.models.tournament.evidence import margin_of_error, winner
 
 PUSH = 0.5

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints
 from restock.models.inventory.items import Items
 from restock.models.inventory.simulator import (
     HELD,
@@ -21,9 +20,10 @@ from restock.models.inventory.simulator import (
     round_order,
     step,
 )
-from restock.models.jit import inlined, kernel
 from restock.models.network.ageing import Transit, arrive, depart
 from restock.models.network.tree import Shape
+from restock.models.numerics.arrays import Flags, Floats, Ints
+from restock.models.numerics.jit import inlined, kernel
 
 Rules = Any
 RULE = np.dtype(

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints, sum_by
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import Items, span
-from restock.models.links import MOST_LEVELS, levels
-from restock.models.outlook import Outlook
+from restock.models.numerics.arrays import Flags, Floats, Ints, sum_by
+from restock.models.planning.links import MOST_LEVELS, levels
 
 CORRELATION = 0.5
 """Of the errors in the level of one item's forecasts at different locations."""

@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints, ratio
 from restock.models.inventory.items import economic_quantity, span
 from restock.models.inventory.levels import position_levels
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import TOLERANCE, round_orders
+from restock.models.numerics.arrays import Flags, Floats, Ints, ratio
 
 FALLBACK = "min_max"
 CAUTION = (1.0, 0.25, 0.5, 0.7, 1.5, 2.5, 5.0)

@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints, running_total
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import span
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import ORDERED, costs, round_orders
-from restock.models.neural import Layers, Rebuilt, Tensor, descend, keras, tf
-from restock.models.outlook import Outlook
+from restock.models.numerics.arrays import Floats, Ints, running_total
+from restock.models.numerics.neural import Layers, Rebuilt, Tensor, descend, keras, tf
 from restock.models.policies.base import CAUTION, SHORT_SIGHTED, Policy
 from restock.models.policies.observation import Observation, observe
 

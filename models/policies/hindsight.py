@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats
 from restock.models.inventory.items import Items
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import SHORT, WAITING
-from restock.models.jit import kernel
+from restock.models.numerics.arrays import Flags, Floats
+from restock.models.numerics.jit import kernel
 from restock.models.policies.base import Policy
 
 

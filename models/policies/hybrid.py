@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, mean_observed
+from restock.models.demand.outlook import Outlook
+from restock.models.inventory.differentiable_step import step
 from restock.models.inventory.items import Items, over, span, usual_lot
 from restock.models.inventory.levels import late_margin
 from restock.models.inventory.scenario import Situation
-from restock.models.inventory.twin import step
-from restock.models.neural import Layers, Rebuilt, Tensor, descend, keras, tf
-from restock.models.outlook import Outlook
+from restock.models.numerics.arrays import Flags, Floats, mean_observed
+from restock.models.numerics.neural import Layers, Rebuilt, Tensor, descend, keras, tf
 from restock.models.policies.base import CAUTION, SHORT_SIGHTED, BaseStock, Policy
 
 PATCHES, PATCH, FORECASTS, HEAD = 12, 4, 4, 14

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, ratio
-from restock.models.distribution import CHANCES
 from restock.models.inventory.items import over, span, usual_lot
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import round_orders
+from restock.models.numerics.arrays import Flags, Floats, ratio
+from restock.models.numerics.distribution import CHANCES
 
 EXPEDITED = 0.5
 """The share of a shortage that asking for an open order sooner is taken to prevent."""

@@ -5,8 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Flags, Floats, Ints
-from restock.models.distribution import POINTS, fill_paths, ranks
 from restock.models.inventory.items import Items, over, span
 from restock.models.inventory.lateness import late_demand, pace_of
 from restock.models.inventory.levels import (
@@ -24,7 +22,9 @@ from restock.models.inventory.levels import (
 )
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import TOLERANCE
-from restock.models.jit import kernel, lean, over_rows, vectorised
+from restock.models.numerics.arrays import Flags, Floats, Ints
+from restock.models.numerics.distribution import POINTS, fill_paths, ranks
+from restock.models.numerics.jit import kernel, lean, over_rows, vectorised
 from restock.models.policies.base import Policy
 
 STAY = 8

@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Floats, find
-from restock.models.distribution import CHANCES, quantiles
 from restock.models.inventory.items import over, span, usual_lot
 from restock.models.inventory.lateness import erratic
 from restock.models.inventory.markov import Process, Space
 from restock.models.inventory.scenario import Situation
+from restock.models.numerics.arrays import Floats, find
+from restock.models.numerics.distribution import CHANCES, quantiles
 from restock.models.policies.base import Policy
 
 

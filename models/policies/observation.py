@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from restock.models.arrays import Floats, ratio
 from restock.models.inventory.items import over, usual_lot
 from restock.models.inventory.lateness import exposure
 from restock.models.inventory.scenario import Situation
+from restock.models.numerics.arrays import Floats, ratio
 
 
 @dataclass(frozen=True)

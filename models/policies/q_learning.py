@@ -5,14 +5,14 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from restock.models.arrays import Floats, Ints, find, ratio
-from restock.models.distribution import quantiles
 from restock.models.forecasters.fitting import count_seen
 from restock.models.inventory.items import Items, span, usual_lot
 from restock.models.inventory.levels import late_margin
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import State, cost, position, round_order, step
-from restock.models.jit import inlined, kernel, over_rows
+from restock.models.numerics.arrays import Floats, Ints, find, ratio
+from restock.models.numerics.distribution import quantiles
+from restock.models.numerics.jit import inlined, kernel, over_rows
 from restock.models.policies.base import SHORT_SIGHTED, Policy
 
 

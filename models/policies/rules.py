@@ -5,12 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from restock.models.arrays import Floats, Keyed, mean_observed, ratio, variance_observed
-from restock.models.distribution import quantiles
 from restock.models.inventory.items import over, span, usual_lot
 from restock.models.inventory.lateness import exposure, late_moments, pace
 from restock.models.inventory.scenario import Situation
 from restock.models.inventory.simulator import TOLERANCE
+from restock.models.numerics.arrays import Floats, Keyed, mean_observed, ratio, variance_observed
+from restock.models.numerics.distribution import quantiles
 from restock.models.policies.base import CAUTION, LevelPolicy, Policy, up_to_level
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from restock.models.arrays import Floats, mean_observed, ratio
+from restock.models.numerics.arrays import Floats, mean_observed, ratio
 
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from restock.models.arrays import Array, Ints, mean_observed
-from restock.models.classes import contest_class, pattern, stratified_sample
-from restock.models.panel import AnyPanel, Panel
-from restock.models.periods import Period
-from restock.models.revision import revised
+from restock.models.demand.classes import contest_class, pattern, stratified_sample
+from restock.models.demand.panel import AnyPanel, Panel
+from restock.models.demand.revision import revised
+from restock.models.numerics.arrays import Array, Ints, mean_observed
+from restock.models.numerics.periods import Period
 
 WINDOW = {"day": 56, "week": 13, "month": 6}
 HORIZON = {"day": 28, "week": 13, "month": 12}

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from restock.models.arrays import Floats
+from restock.models.numerics.arrays import Floats
 
 FEW = 5
 

@@ -6,21 +6,21 @@ from typing import Self
 
 import numpy as np
 
-from restock.models.arrays import Array, Flags, Floats, mean_observed, ratio
-from restock.models.distribution import CHANCES
-from restock.models.forecast import Forecast, blend, blend_weights, forecast, outcomes
+from restock.models.demand.forecast import Forecast, blend, blend_weights, forecast, outcomes
+from restock.models.demand.outlook import Outlook
+from restock.models.demand.panel import Panel
+from restock.models.demand.revision import revised
+from restock.models.demand.uncertainty import Uncertainty
 from restock.models.forecasters import Forecaster
 from restock.models.inventory.items import Items, span
 from restock.models.inventory.kpis import decision_costs, kpis
 from restock.models.inventory.scenario import Scenario
-from restock.models.outlook import Outlook
-from restock.models.panel import Panel
+from restock.models.numerics.arrays import Array, Flags, Floats, mean_observed, ratio
+from restock.models.numerics.distribution import CHANCES
 from restock.models.policies.lookahead import Lookahead
-from restock.models.revision import revised
 from restock.models.tournament.accuracy import LEVELS, coverage, naive_scale, pinball, point_scores
 from restock.models.tournament.contest import Contest
 from restock.models.tournament.evidence import winner
-from restock.models.uncertainty import Uncertainty
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from restock.models.arrays import Array, Flags, Floats
 from restock.models.inventory.items import Items
 from restock.models.inventory.kpis import decision_costs, kpis
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import SHORT
+from restock.models.numerics.arrays import Array, Flags, Floats
 from restock.models.policies import BASELINES
 from restock.models.policies.base import Policy
 from restock.models.tournament.contest import Contest

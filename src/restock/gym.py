@@ -9,7 +9,7 @@ from typing import Any
 
 import gymnasium
 
-from restock.assets.errors import InputError
+from restock.assets.common.errors import InputError
 from restock.models.inventory.items import make_items
 
 __all__ = ["from_project", "make_items", "network_from_project", "parallel_env"]

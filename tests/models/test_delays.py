@@ -7,21 +7,21 @@ import pytest
 from scipy.stats import CensoredData, ecdf
 from sklearn.metrics import roc_auc_score
 
-from restock.models.course import Ordering
 from restock.models.delays.ensemble import Ensemble, Members
 from restock.models.delays.network import Atcn
 from restock.models.delays.orders import RECORD_STEPS, Orders
 from restock.models.delays.preparation import Preparation
 from restock.models.delays.scores import auc
 from restock.models.delays.spread import Spread
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import DELAY_SHARES, make_items
 from restock.models.inventory.kpis import decision_costs, kpis
 from restock.models.inventory.lateness import late_moments, pace, punctual
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import ORDERED, RECEIVED, State
-from restock.models.outlook import Outlook
+from restock.models.planning.course import Ordering
+from restock.models.planning.projection import Slips, project
 from restock.models.policies import create
-from restock.models.projection import Slips, project
 
 THREE_LATE = 3.0 * (np.arange(16) >= 8)
 """Three periods late, 94 times in 512."""

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from panels import MONTH, sales, weekly
 
-from restock.models.forecast import FALLBACKS, blend, blend_weights, forecast
+from restock.models.demand.forecast import FALLBACKS, blend, blend_weights, forecast
+from restock.models.demand.panel import Panel
+from restock.models.demand.uncertainty import Uncertainty
 from restock.models.forecasters import ENSEMBLE, NAMES, create, members_of
-from restock.models.panel import Panel
 from restock.models.tournament.accuracy import LEVELS
-from restock.models.uncertainty import Uncertainty
 
 PERIODS, TRAINED, ORIGIN, HORIZON = 121, 101, 111, 5
 ORIGINS = np.array([TRAINED, 106, ORIGIN, PERIODS])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from panels import DAY, WEEK, weekly
 
-from restock.models import classes
-from restock.models.panel import Panel
-from restock.models.revision import closing_silence, revised
+from restock.models.demand import classes
+from restock.models.demand.panel import Panel
+from restock.models.demand.revision import closing_silence, revised
 from restock.models.tournament.contest import cut_off
 
 

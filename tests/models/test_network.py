@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import restock.gym
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import make_items
 from restock.models.inventory.simulator import State, advance, round_orders
 from restock.models.network.ageing import Transit, arrive, depart
@@ -16,7 +17,6 @@ from restock.models.network.agents import MultiAgent
 from restock.models.network.policies import EchelonBaseStock, View
 from restock.models.network.simulation import reserve, ship
 from restock.models.network.tree import Tree
-from restock.models.outlook import Outlook
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 chains = importlib.import_module("chains")

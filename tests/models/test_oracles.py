@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from restock.models.demand.outlook import Outlook
 from restock.models.inventory.items import economic_quantity, make_items
 from restock.models.inventory.markov import Process, Space
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import HELD, ORDERED, SHORT, SPOILED, State
-from restock.models.outlook import Outlook
 from restock.models.policies import create
 from restock.models.policies.hindsight import wagner_whitin
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from panels import sales, weekly
 
+from restock.models.demand.outlook import Outlook
 from restock.models.forecasters import create as forecaster
 from restock.models.inventory.items import make_items
 from restock.models.inventory.kpis import decision_costs, kpis
 from restock.models.inventory.scenario import Scenario, Situation
 from restock.models.inventory.simulator import ORDERED, State
-from restock.models.outlook import Outlook
 from restock.models.policies import POLICIES, create
 from restock.models.tournament.contest import Contest, Reach
 from restock.models.tournament.evidence import margin_of_error, winner

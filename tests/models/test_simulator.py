@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from restock.models.inventory import twin
+from restock.models.demand.outlook import Outlook
+from restock.models.inventory import differentiable_step
 from restock.models.inventory.items import make_items
 from restock.models.inventory.kpis import decision_costs, kpis
 from restock.models.inventory.scenario import Scenario
@@ -18,7 +19,6 @@ from restock.models.inventory.simulator import (
     advance,
     round_orders,
 )
-from restock.models.outlook import Outlook
 
 seeds = st.integers(0, 2**32 - 1)
 quick = settings(max_examples=25, derandomize=True, deadline=None)
@@ -108,7 +108,7 @@ def test_the_tensorflow_twin_equals_the_simulator(seed):
     net, pipeline = state.on_hand.astype(np.float32), state.pipeline.astype(np.float32)
     for orders, demand in random.poisson(4, (12, 2, 40)).astype(np.float32):
         ledger = advance(items, state, orders, demand)
-        net, pipeline, held, missed = twin.step(facts, net, pipeline, orders, demand)
+        net, pipeline, held, missed = differentiable_step.step(facts, net, pipeline, orders, demand)
         expected = [
             state.on_hand,
             ledger[HELD],

@@ -8,10 +8,10 @@ from statsmodels.tsa.arima_process import arma_generate_sample
 from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
-from restock.models.diagnostics import diagnose
+from restock.models.demand.diagnostics import diagnose
+from restock.models.demand.panel import Panel
 from restock.models.forecasters import arima, create, smoothing
 from restock.models.forecasters.wavelets import bands
-from restock.models.panel import Panel
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -3,12 +3,12 @@ import pytest
 from panels import weekly
 from scipy import stats
 
-from restock.models.distribution import CHANCES, quantiles
-from restock.models.forecast import forecast, outcomes
+from restock.models.demand.forecast import forecast, outcomes
+from restock.models.demand.outlook import Outlook
+from restock.models.demand.uncertainty import Uncertainty
 from restock.models.forecasters import create
-from restock.models.outlook import Outlook
+from restock.models.numerics.distribution import CHANCES, quantiles
 from restock.models.tournament.accuracy import coverage, point_scores
-from restock.models.uncertainty import Uncertainty
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""What several stages use, and which declares no asset."""

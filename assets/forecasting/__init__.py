@@ -1,0 +1,1 @@
+"""Stage 4: the forecasters' contest, and the champions' forecasts."""

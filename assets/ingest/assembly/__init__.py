@@ -1,0 +1,1 @@
+"""From the files' rows to one Parquet file for each input table."""

@@ -1,0 +1,1 @@
+"""Which table a source holds, and which column is which."""

@@ -1,0 +1,1 @@
+"""What statuses, units, variants and calendars make of a row."""

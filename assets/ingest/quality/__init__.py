@@ -1,0 +1,1 @@
+"""What is reported about the inputs, and what must hold in them."""

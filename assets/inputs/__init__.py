@@ -1,1 +1,0 @@
-"""From the files that planners have to the cleaned input tables."""

@@ -1,0 +1,1 @@
+"""Stage 3: which open orders will be late."""

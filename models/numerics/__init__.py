@@ -1,0 +1,1 @@
+"""Arrays, compiled kernels, neural layers, periods and probability distributions."""

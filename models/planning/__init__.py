@@ -1,0 +1,1 @@
+"""From the policies to a plan: budgets, order days, linked series and projected stock."""

@@ -1,0 +1,1 @@
+"""Building each asset only when its code, settings or inputs have changed."""
