@@ -70,10 +70,8 @@ def compared(found: pl.DataFrame, expected: pl.DataFrame) -> dict:
 
 if __name__ == "__main__":
     given, rows = arguments(__doc__).parse_args(), []
-    inputs, archive = (
-        given.work / "bom" / "inputs",
-        zipfile.ZipFile(given.data / "adventureworks" / "adventureworks.zip"),
-    )
+    inputs = given.work / "bom" / "inputs"
+    archive = zipfile.ZipFile(given.data / "adventureworks" / "adventureworks.zip")
     inputs.mkdir(parents=True, exist_ok=True)
     with connect() as db:
         for name in TABLES:

@@ -13,7 +13,7 @@ import numpy as np
 from common import table
 from scipy import stats
 
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.items import make_items
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import State
@@ -73,14 +73,14 @@ def stretch(holding, leads, shortage, copies: int, periods: int, seed: int) -> S
     )
     shape = (periods, len(stage))
     demand = first * (random.poisson(4, shape) if counts else random.normal(5, 1, shape))
-    own = Outlook.steady(first * (4 if counts else 5), first * (4 if counts else 1), counts)
-    under = np.broadcast_to(items["under"], shape)
-    scenario = Scenario(0, items, State.of(items, 5), demand, np.ones(shape, bool), [own], under)
+    own = DemandDistribution.steady(first * (4 if counts else 5), first * (4 if counts else 1), counts)
+    underage = np.broadcast_to(items["underage"], shape)
+    scenario = Scenario(0, items, State.of(items, 5), demand, np.ones(shape, bool), [own], underage)
     return Stretch(Tree.of(np.where(stage == stages - 1, -1, np.arange(len(stage)) + 1)), scenario, 20)
 
 
 def drafts(policy, each: Stretch):
-    rules = policy.draft(View.of(each.tree, each.items, each.scenario.outlooks[0]))
+    rules = policy.draft(View.of(each.tree, each.items, each.scenario.distributions[0]))
     return np.tile(rules, (len(each.scenario.demand), 1))
 
 

@@ -80,10 +80,8 @@ if __name__ == "__main__":
         shutil.rmtree(given.work / "compiled", ignore_errors=True)
         os.environ["NUMBA_CACHE_DIR"] = str(given.work / "compiled")
     for size in given.sizes:
-        (items, stores, lanes), folder = (
-            {"small": (3, 1, 1), "large": (3000, 8, 4096)}[size],
-            given.work / size,
-        )
+        (items, stores, lanes) = {"small": (3, 1, 1), "large": (3000, 8, 4096)}[size]
+        folder = given.work / size
         shutil.rmtree(folder, ignore_errors=True)
         for name, command in calls(write(folder, items, stores, 157), lanes).items():
             (first, memory, _), (again, _, _) = measure(*command), measure(*command)

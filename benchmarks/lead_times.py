@@ -14,7 +14,7 @@ from delays import project, scms
 
 from restock.assets.core.lead_times import PAIR, learn
 from restock.assets.core.records import delay_days
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.items import make_items
 from restock.models.inventory.kpis import decision_costs
 from restock.models.inventory.scenario import Scenario
@@ -101,17 +101,18 @@ def replay(past: Record, setting: dict) -> pl.DataFrame:
     """Each week's and lane's cost and shortage under both plans, on the same demand and the same delays."""
     lead, count, policy = past.lanes["lead"].to_numpy(), past.lanes.height, create(setting["policy"])
     terms = {name: setting[name] for name in ("shortage", "backorders", "order_cost", "review")}
-    least, knobs = -lead * ("never_early" not in setting), np.tile(policy.knobs[0], (count, 1)).T
-    outlook = Outlook.steady([100] * count, [(100 * setting["variation"]) ** 2] * count)
+    least = -lead * ("never_early" not in setting)
+    parameters = np.tile(policy.parameter_grid[0], (count, 1)).T
+    distribution = DemandDistribution.steady([100] * count, [(100 * setting["variation"]) ** 2] * count)
     items, random = make_items(count, holding=1, lead=lead, **terms), np.random.default_rng(0)
-    scenario = Scenario.sampled(items, outlook, len(past.weeks), random)
+    scenario = Scenario.sampled(items, distribution, len(past.weeks), random)
     scenario = replace(scenario, leads=(lead + np.rint(past.real[setting["line"]]).clip(least)).astype(int))
 
     def informed(now):
         now.items["delays"] = past.learned[
             min(now.period + setting["foresight"], len(past.learned) - 1)
         ].clip(least[:, None])
-        return policy.order(now, knobs)[0]
+        return policy.order(now, parameters)[0]
 
     found = {"demand": scenario.demand}
     for name, ledger in {

@@ -10,32 +10,38 @@ from scipy.special import ndtri
 
 from restock.models.demand.forecast import outcomes
 from restock.models.forecasters.networks import Atcn
-from restock.models.inventory.items import span
+from restock.models.inventory.items import protection_interval
 from restock.models.inventory.kpis import decision_costs
 from restock.models.inventory.simulator import round_orders
 from restock.models.numerics.arrays import mean_observed
-from restock.models.numerics.distribution import CHANCES
+from restock.models.numerics.probability import CHANCES
 from restock.models.tournament.accuracy import LEVELS, coverage, pinball
-from restock.models.tournament.forecasting import Backtest, Marks
-from restock.models.tournament.policies import leagues
+from restock.models.tournament.forecasting import Backtest, BacktestScores
+from restock.models.tournament.policies import segments_of
 from restock.pipelines.project import open_project
 
 
 def accuracy(built) -> dict[str, float]:
-    contest, scores = built.load("contest"), built.load("forecast_scores").filter(pl.col("class") == "all")
-    plain = Backtest.run("atcn", Atcn(attention=False), contest, 0)
-    ablated = Marks.of(plain, contest, built.load("contest_items")).scores(np.ones(len(contest.panel), bool))
+    split, scores = built.load("split"), built.load("forecast_scores").filter(pl.col("class") == "all")
+    plain = Backtest.run("atcn", Atcn(attention=False), split, 0)
+    ablated = BacktestScores.of(plain, split, built.load("contest_items")).scores(
+        np.ones(len(split.panel), bool)
+    )
     return dict(scores.select("model", "rmsse").rows()) | {"atcn, no attention": ablated["rmsse"]}
 
 
 def uncertainty(built, python: str, work) -> dict[str, float]:
     """Demand over each item's lead time plus review, from the first period of the report window."""
-    contest, outlook = built.load("contest"), built.load("scenarios").test.outlooks
-    outlook, panel = outlook[contest.report - contest.select], contest.panel
-    periods = np.ceil(span(built.load("contest_items"))).astype(int).clip(max=contest.end - contest.report)
-    sums = outcomes(panel, np.array([contest.report]), periods.max(), contest.end)[:, 0].cumsum(1)
+    split, distribution = built.load("split"), built.load("scenarios").test.distributions
+    distribution, panel = distribution[split.report - split.select], split.panel
+    periods = (
+        np.ceil(protection_interval(built.load("contest_items")))
+        .astype(int)
+        .clip(max=split.end - split.report)
+    )
+    sums = outcomes(panel, np.array([split.report]), periods.max(), split.end)[:, 0].cumsum(1)
     actual = sums[np.arange(len(panel)), periods - 1]
-    history = panel.demand[:, max(contest.report - 730, 0) : contest.report]
+    history = panel.demand[:, max(split.report - 730, 0) : split.report]
     rows = np.flatnonzero(~np.isnan(actual) & (np.sum(~np.isnan(history), 1) >= 12))
     np.save(work / "history.npy", history[rows])
     peer(
@@ -52,7 +58,7 @@ def uncertainty(built, python: str, work) -> dict[str, float]:
     weights = np.sqrt(np.diff(sd**2, prepend=0).clip(0)).cumsum(1)
     mean, variance = (x.cumsum(1)[np.arange(len(rows)), periods[rows] - 1, None] for x in (mean, weights**2))
     tables = {
-        "ours": outlook.quantiles_over(periods, CHANCES)[rows],
+        "ours": distribution.quantiles_over(periods, CHANCES)[rows],
         "AutoETS": np.rint(mean + np.sqrt(variance) * ndtri(CHANCES)).clip(0),
     }
     at = (LEVELS * len(CHANCES)).astype(int)
@@ -63,25 +69,25 @@ def uncertainty(built, python: str, work) -> dict[str, float]:
 
 
 def money(built) -> dict[str, float]:
-    """The rule orders up to `cover` times an order's span of the mean demand of the last `window` periods."""
-    contest, test, champions = (
-        built.load("contest"),
-        built.load("scenarios").test,
-        built.load("policy_champions"),
-    )
-    places = champions.places(leagues(contest.classes, test.items))
+    """The rule orders up to `cover` protection intervals of the mean demand of the last `window` periods."""
+    split = built.load("split")
+    test = built.load("scenarios").test
+    champions = built.load("policy_champions")
+    places = champions.places(segments_of(split.classes, test.items))
     trials = [built.load(f"trial_{name}").costs for name in champions.names]
     ours, rules = sum(costs[:, places == k].sum(1) for k, costs in enumerate(trials)), []
     for window, cover in product((2, 4, 8, 13, 26, 52), np.arange(0, 4.01, 0.125)):
 
         def decide(now, window=window, cover=cover):
-            t = contest.select + now.period - test.first
-            rate = mean_observed(contest.panel.actual[:, max(t - window, 0) : t], otherwise=0)
-            return round_orders(now.items, now.state, np.rint(rate * cover * span(now.items) - now.position))
+            t = split.select + now.period - test.first
+            rate = mean_observed(split.panel.actual[:, max(t - window, 0) : t], otherwise=0)
+            return round_orders(
+                now.items, now.state, np.rint(rate * cover * protection_interval(now.items) - now.position)
+            )
 
         rules.append(decision_costs(test, test.replay(decide)).sum(1))
     # The select window tunes nothing, but champions are chosen on it, so it is shown apart.
-    windows = {"saving, report window": contest.reporting, "with the select window": slice(None)}
+    windows = {"saving, report window": split.reporting, "with the select window": slice(None)}
     return {
         name: 1 - ours[part].sum() / min(rule[part].sum() for rule in rules) for name, part in windows.items()
     }

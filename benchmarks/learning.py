@@ -9,9 +9,9 @@ from common import peer, table
 from scipy import stats
 
 from restock.gym import make_items
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.markov import Process, Space
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.inventory.simulator import State, advance
 from restock.models.policies import create
 from restock.models.policies.q_learning import Schedule, Tables, train
@@ -65,10 +65,10 @@ def q_python(episodes: int = 100) -> float:
 
     def work():
         for _ in range(episodes):
-            state, over = min(int(env.reset()[0][:-1].sum()), 39), False
-            while not over:
+            state, overage = min(int(env.reset()[0][:-1].sum()), 39), False
+            while not overage:
                 action = random.integers(21) if random.random() < 0.1 else values[state].argmax()
-                seen, reward, _, over, _ = env.step(action)
+                seen, reward, _, overage, _ = env.step(action)
                 after = min(int(seen[:-1].sum()), 39)
                 values[state, action] += 0.1 * (reward + 0.95 * values[after].max() - values[state, action])
                 state = after
@@ -78,18 +78,20 @@ def q_python(episodes: int = 100) -> float:
 
 def dqn(seed: int) -> float:
     """Seconds of the shortest training, from scratch and with its compilation, that comes within 3%."""
-    chances, outlook, space = stats.poisson.pmf(np.arange(26), 5), Outlook.steady(5, 5), Space(ITEM, 40)
+    chances = stats.poisson.pmf(np.arange(26), 5)
+    distribution = DemandDistribution.steady(5, 5)
+    space = Space(ITEM, 40)
     least = Process.of(space, chances).optimal().average_cost()
     for rounds in (2, 4, 8, 16, 32):
         policy = create("dqn")
         policy.rounds, started = rounds, time.perf_counter()
-        policy.learn(Situation(0, ITEM, State.of(ITEM), outlook), np.empty((1, 0)), seed)
+        policy.learn(DecisionContext(0, ITEM, State.of(ITEM), distribution), np.empty((1, 0)), seed)
         took = time.perf_counter() - started
 
         def orders(state, policy=policy):
             lanes = np.zeros(len(state.backlog), int)
             return policy.order(
-                Situation(0, ITEM[lanes], state, outlook.take(lanes)), np.ones((1, len(lanes)))
+                DecisionContext(0, ITEM[lanes], state, distribution.take(lanes)), np.ones((1, len(lanes)))
             )[0]
 
         if Process.of(space, chances, orders).average_cost() < 1.03 * least:

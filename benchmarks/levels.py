@@ -11,8 +11,8 @@ import polars as pl
 from common import arguments, project, table, with_stock
 
 from restock.assets.planning.rulebook import Rulebook
-from restock.models.demand.outlook import Outlook
-from restock.models.inventory.items import span
+from restock.models.demand.distribution import DemandDistribution
+from restock.models.inventory.items import protection_interval
 from restock.models.inventory.kpis import decision_costs
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import round_orders
@@ -25,10 +25,10 @@ YEARS = 5
 
 
 def today(built) -> dict[str, float]:
-    lines, items = built.load("decisions"), built.load("situation").items
+    lines, items = built.load("decisions"), built.load("decision_context").items
     position = (lines["on_hand"] + lines["on_order"]).to_numpy()
     levels = built.load("reorder_levels").select("reorder_point", "order_up_to").to_numpy().T
-    by_levels = round_orders(items, built.load("situation").state, up_to_level(position, *levels))
+    by_levels = round_orders(items, built.load("decision_context").state, up_to_level(position, *levels))
     planned = lines["quantity"].to_numpy()
     either = (by_levels > 0) | (planned > 0)
     close = np.abs(by_levels - planned) <= items["pack"].clip(0.01)
@@ -40,10 +40,10 @@ def today(built) -> dict[str, float]:
 
 
 def replayed(built) -> dict[str, float]:
-    now = built.load("situation")
-    moments = now.outlook.over(span(now.items)) / span(now.items)
-    steady = Outlook.steady(*moments, now.outlook.counts)
-    now = replace(now, outlook=replace(steady, recent=now.outlook.recent[now.outlook.rows]))
+    now = built.load("decision_context")
+    moments = now.distribution.over(protection_interval(now.items)) / protection_interval(now.items)
+    steady = DemandDistribution.steady(*moments, now.distribution.counts)
+    now = replace(now, distribution=replace(steady, recent=now.distribution.recent[now.distribution.rows]))
     book = Rulebook.of(built.load("trained_policies"), built.load("assignment"))
     levels = built.load("reorder_levels").select("reorder_point", "order_up_to").to_numpy().T
     periods, costs = built.load("panel").period.per_year, np.zeros(2)
@@ -56,8 +56,10 @@ def replayed(built) -> dict[str, float]:
         return round_orders(then.items, then.state, wanted * (then.period % then.items["review"] == 0))
 
     for seed in range(YEARS):
-        year = Scenario.sampled(now.items, now.outlook, periods, np.random.default_rng(seed))
-        year = replace(year, start=now.state, under=np.broadcast_to(now.items["under"], year.under.shape))
+        year = Scenario.sampled(now.items, now.distribution, periods, np.random.default_rng(seed))
+        year = replace(
+            year, start=now.state, underage=np.broadcast_to(now.items["underage"], year.underage.shape)
+        )
         costs += [decision_costs(year, year.replay(decide)).sum() for decide in (by_policy, by_levels)]
     return {"replayed": costs[1] / costs[0]}
 

@@ -47,10 +47,8 @@ if __name__ == "__main__":
     given = parser.parse_args()
     archive, rows = given.data / "m5" / "m5_all_series.zip", []
     sales = pl.read_csv(zipfile.ZipFile(archive).read("sales_train_evaluation.csv"))
-    scales, keys = (
-        pl.read_csv(given.data / "m5" / "wrmsse_scales.csv.gz"),
-        sales.select(item="item_id", location="store_id"),
-    )
+    scales = pl.read_csv(given.data / "m5" / "wrmsse_scales.csv.gz")
+    keys = sales.select(item="item_id", location="store_id")
     for window in given.windows:
         start = M5_END - timedelta(28 * window)
         actual = sales[:, sales.width - 28 * window :][:, :28].to_numpy()

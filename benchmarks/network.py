@@ -38,17 +38,15 @@ OTHERS = {
 
 def scores(field) -> list[dict]:
     """The choice is the plan's own: among its three policies, on the select window."""
-    window, tree, demand = field.contest.reporting, field.test.tree, field.test.scenario
+    window, tree, demand = field.split.reporting, field.test.tree, field.test.scenario
     drafts, results, seconds = {}, {}, {}
     for name, make in (POLICIES | OTHERS).items():
         policy, started = make(), time.process_time()
         if (kind := type(policy).draft) not in drafts:
             drafts[kind] = field.whole.drafts(policy)
         results[name], seconds[name] = field.trial(policy, drafts[kind], 0), time.process_time() - started
-    chosen, alone = (
-        field.champions({name: results[name] for name in POLICIES})[0],
-        results["independent"][COST, window],
-    )
+    chosen = field.champions({name: results[name] for name in POLICIES})[0]
+    alone = results["independent"][COST, window]
     return [
         {
             "policy": name + " (chosen)" * (name == chosen),
@@ -73,7 +71,7 @@ def sample(given, holding: float):
     lanes = pl.DataFrame({"location": STORES, "source": "Warehouse", "lead_time_days": 2})
     lanes.write_csv(folder / "inputs" / "network.csv")
     found = open_project(folder).load("network_sample")
-    for name in ("holding", "carry"):
+    for name in ("holding", "carrying_cost"):
         found.items[name] *= np.where(found.tree.supplies, holding / 5.2, 1)
     return found
 
@@ -87,6 +85,6 @@ if __name__ == "__main__":
     given = parser.parse_args()
     for holding in given.holding:
         field = sample(given, holding).field("ets", 0)
-        first = field.contest.panel.period.start(field.contest.panel.first + field.contest.report)
+        first = field.split.panel.period.start(field.split.panel.first + field.split.report)
         print(f"Holding costs 5.2 in stores and {holding} at the warehouse. Scored from {first}.")
         table(scores(field))

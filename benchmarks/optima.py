@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 from scipy import stats
 
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.items import make_items
 from restock.models.inventory.kpis import decision_costs
 from restock.models.inventory.markov import Process, Space
@@ -34,19 +34,19 @@ def scenario_of(items, chances, copies: int, seed: int) -> Scenario:
     """Demand drawn from the true distribution, whose mean and variance the policy is told."""
     random, units, items = np.random.default_rng(seed), np.arange(len(chances)), items.repeat(copies)
     mean = np.full(len(items), chances @ units)
-    outlook = Outlook.steady(mean, chances @ units**2 - mean**2)
+    distribution = DemandDistribution.steady(mean, chances @ units**2 - mean**2)
     demand = random.choice(units, (len(items), MEMORY + PERIODS), p=chances / chances.sum()).astype(
         np.float32
     )
-    scenario = Scenario.sampled(items, outlook, PERIODS, random)
+    scenario = Scenario.sampled(items, distribution, PERIODS, random)
     scenario.scored[:WARM_UP] = False
-    outlooks = [replace(outlook, recent=demand[:, t : t + MEMORY]) for t in range(PERIODS)]
-    return replace(scenario, demand=demand[:, MEMORY:].T.astype(float), outlooks=outlooks)
+    distributions = [replace(distribution, recent=demand[:, t : t + MEMORY]) for t in range(PERIODS)]
+    return replace(scenario, demand=demand[:, MEMORY:].T.astype(float), distributions=distributions)
 
 
 def optimum(item, chances, scenario: Scenario) -> tuple[float, float]:
     """The optimal policy's exact cost, and its cost on the scenario's demand."""
-    odds = item["under"][0] / (item["under"][0] + 1)
+    odds = item["underage"][0] / (item["underage"][0] + 1)
     space = Space(
         item, 20 if item["life"][0] else int(stats.poisson.ppf(odds, 5 * (item["lead"][0] + 1))) + 2
     )
@@ -69,11 +69,11 @@ def test_bed(title: str, items, chances, names: list[str], purchases: float = 0.
         for group in np.arange(len(items)).reshape(len(items) if name == "mdp" else 1, -1):
             policy = create("hybrid" if name == "hybrid, beta 0" else name)
             vars(policy).update({"beta": 0.0} if name == "hybrid, beta 0" else {})
-            policy.learn(test.situation().take(parts[group, 0]), history[group].astype(np.float32), 0)
+            policy.learn(test.decision_context().take(parts[group, 0]), history[group].astype(np.float32), 0)
             took, own = time.perf_counter() - started, test.take(parts[group].ravel())
             tuning = past.take(np.flatnonzero(np.isin(past.items["id"], group)))
             tuned = Tuned.fit(policy, tuning, tuning.items["id"].astype(str))
-            ledger, used = policy.simulate(own, tuned.knobs(own.items["id"].astype(str)))
+            ledger, used = policy.simulate(own, tuned.parameters(own.items["id"].astype(str)))
             costs += list(decision_costs(own, ledger)[WARM_UP:].mean(0).reshape(len(group), -1).mean(1))
             applied += list(used)
         gaps = 100 * (np.array(costs) - best) / (exact + purchases)

@@ -128,10 +128,8 @@ def stable_baselines(limit: str) -> None:
     from restock.models.inventory.markov import Process, Space
 
     torch.set_num_threads(1)  # faster than two for so small a network
-    chances, space = (
-        stats.poisson.pmf(np.arange(26), 5),
-        Space(restock.gym.make_items(holding=1, shortage=4, lead=2), 40),
-    )
+    chances = stats.poisson.pmf(np.arange(26), 5)
+    space = Space(restock.gym.make_items(holding=1, shortage=4, lead=2), 40)
     least = Process.of(space, chances).optimal().average_cost()
     env = gymnasium.wrappers.TransformReward(
         gymnasium.make("restock/Inventory-v0"), lambda reward: reward / 10 + 0.5

@@ -11,8 +11,8 @@ from common import RESTOCK, measure, table
 from scipy import stats
 
 from restock.models.inventory.markov import Process, Space
-from restock.models.inventory.scenario import Situation
-from restock.models.tournament.policies import leagues
+from restock.models.inventory.scenario import DecisionContext
+from restock.models.tournament.policies import segments_of
 from restock.pipelines.project import open_project
 
 CASES, COPIES, WEEKS, MEAN = list(product((4, 9, 19, 39), (1, 2))), 10, 520, 5
@@ -37,25 +37,22 @@ if __name__ == "__main__":
 
     # The plan's own rule from stock to order, for every stock state, is costed exactly under the true demand.
     built, chances, rows = open_project(folder), stats.poisson.pmf(np.arange(26), MEAN), []
-    now, champions, policies = (
-        built.load("situation"),
-        built.load("policy_champions"),
-        built.load("trained_policies"),
-    )
-    league = leagues(built.load("panel").traits.contest_class, now.items)
-    for lane, place in enumerate(champions.places(league)):
+    now = built.load("decision_context")
+    champions = built.load("policy_champions")
+    policies = built.load("trained_policies")
+    segment = segments_of(built.load("panel").traits.contest_class, now.items)
+    for lane, place in enumerate(champions.places(segment)):
         tuned, space = policies[champions.names[place]], Space(now.items[[lane]], 34)
 
         def orders(state, lane=lane, tuned=tuned):
             lanes = np.full(len(state.backlog), lane)
             return tuned.policy.order(
-                Situation(0, now.items[lanes], state, now.outlook.take(lanes)), tuned.knobs(league[lanes])
+                DecisionContext(0, now.items[lanes], state, now.distribution.take(lanes)),
+                tuned.parameters(segment[lanes]),
             )[0]
 
-        cost, least = (
-            Process.of(space, chances, orders).average_cost(),
-            Process.of(space, chances).optimal().average_cost(),
-        )
+        cost = Process.of(space, chances, orders).average_cost()
+        least = Process.of(space, chances).optimal().average_cost()
         rows.append({"shortage": shortage[lane], "lead": lead[lane], "gap, %": 100 * (cost / least - 1)})
     table(pl.DataFrame(rows).group_by("shortage", "lead", maintain_order=True).mean().to_dicts())
     print(f"Mean gap: {pl.DataFrame(rows)['gap, %'].mean():.2f}%")

@@ -31,10 +31,8 @@ if __name__ == "__main__":
     parser.add_argument("--set", action="append", default=[], help="passed on to restock")
     given = parser.parse_args()
     challenge, folder = vn2.read(given.data / "vn2"), given.work / "vn2_replay"
-    keys, dates = (
-        challenge.weeks.select(KEY).unique(maintain_order=True),
-        challenge.weeks["date"].unique().sort(),
-    )
+    keys = challenge.weeks.select(KEY).unique(maintain_order=True)
+    dates = challenge.weeks["date"].unique().sort()
     grid = [challenge.weeks[name].to_numpy().reshape(keys.height, -1) for name in ("quantity", "in_stock")]
     of_year = dates.dt.week().to_numpy()
 

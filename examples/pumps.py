@@ -21,9 +21,9 @@ from restock.models.demand.panel import Panel
 from restock.models.inventory.scenario import Scenario
 from restock.models.numerics.arrays import sum_by
 from restock.models.numerics.periods import Period
-from restock.models.tournament.contest import Contest, Reach
 from restock.models.tournament.forecasting import Backtest
 from restock.models.tournament.policies import Trial
+from restock.models.tournament.split import BacktestSplit, Reach
 
 NAMES, MEANS, CVS = ["A", "B", "C"], np.array([[60], [12], [2000]]), np.array([[0.37], [0.45], [0.65]])
 HOLDING, COST, PRICE = np.array([119, 3443, 0.315]), np.array([1193, 8010, 3.15]), [10896, 34443, 31]
@@ -57,17 +57,17 @@ def compare(period: Period, decay: float) -> dict[str, float]:
         "order_cost": 500,
     }
     items = make_items(3, lead=14 / period.days, decay=decay * period.days / 365, **costs)
-    contest = Contest(panel, np.array(NAMES), Reach(3, 3), 12, tune, select, select)
+    split = BacktestSplit(panel, np.array(NAMES), Reach(3, 3), 12, tune, select, select)
     origins = np.arange(tune, panel.periods)
     model = forecasters.create("ses")
     model.fit(panel.until(tune), 12, 0)
-    backtest = Backtest.of({"ses": forecast(model, panel, origins, 12)}, contest)
-    past = Scenario.from_history(panel, items, backtest.outlooks(contest, tune, select), tune)
+    backtest = Backtest.of({"ses": forecast(model, panel, origins, 12)}, split)
+    past = Scenario.from_history(panel, items, backtest.distributions(split, tune, select), tune)
     test = Scenario.from_history(
-        panel, items, backtest.outlooks(contest, select, panel.periods), select, totals(bought, period)
+        panel, items, backtest.distributions(split, select, panel.periods), select, totals(bought, period)
     )
     test.scored[: period.index(EDGES[2] + 31) - period.index(EDGES[2])] = False  # a month to settle
-    trials = {name: Trial.run(policies.create(name), past, test, contest, 0) for name in POLICIES}
+    trials = {name: Trial.run(policies.create(name), past, test, split, 0) for name in POLICIES}
     return {
         name: trial.kpis["profit"].sum() / trial.kpis["periods"][0] * 365 / period.days
         for name, trial in trials.items()

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from restock.gym import make_items
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.kpis import kpis
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import State, round_orders
@@ -55,7 +55,7 @@ past = [values[None, :split] for values in (demand, expected, price + 0.1 * usua
 
 def score(rule, first: int, end: int) -> dict[str, float]:
     """`rule(day, stock)` gives the units wanted."""
-    units, flat = demand[first:end, None], [Outlook.steady(1, 1)] * (end - first)
+    units, flat = demand[first:end, None], [DemandDistribution.steady(1, 1)] * (end - first)
     scenario = Scenario(
         first, item, State.of(item, 50), units, units >= 0, flat, 0 * units, price[first:end, None]
     )

@@ -24,7 +24,7 @@ class Terms(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckResult:
     fault: str | None = None
     stops: bool = False
     figures: dict[str, Any] = field(default_factory=dict)
@@ -34,10 +34,10 @@ class Check(NamedTuple):
     asset: str
     name: str
     description: str
-    judge: Callable[[Builder, Terms], Verdict]
+    judge: Callable[[Builder, Terms], CheckResult]
 
 
-def _matches_schema(name: str, builder: Builder, terms: Terms) -> Verdict:
+def _matches_schema(name: str, builder: Builder, terms: Terms) -> CheckResult:
     def count() -> dict[str, int]:
         from restock.assets.ingest.quality.checks import violations
 
@@ -45,17 +45,17 @@ def _matches_schema(name: str, builder: Builder, terms: Terms) -> Verdict:
 
     broken = builder.memo(f"matches_schema_{name}", (name,), ("restock.assets.ingest.quality.checks",), count)
     rules = "; ".join(f"{rule} ({rows:,} rows)" for rule, rows in broken.items() if rows)
-    return Verdict(f"The {name} table breaks its rules: {rules}." if rules else None, bool(rules), broken)
+    return CheckResult(f"The {name} table breaks its rules: {rules}." if rules else None, bool(rules), broken)
 
 
-def _fresh(builder: Builder, terms: Terms) -> Verdict:
+def _fresh(builder: Builder, terms: Terms) -> CheckResult:
     plan_date = builder.load("timeline")["plan_date"].item()
     fault = f"The sales and stock are too old for a plan after {plan_date}. Put newer files in inputs/."
     stale = builder.load("stale_data")
-    return Verdict(fault if stale else None, stale and terms.scheduled, {"plan_date": str(plan_date)})
+    return CheckResult(fault if stale else None, stale and terms.scheduled, {"plan_date": str(plan_date)})
 
 
-def _usual_value(builder: Builder, terms: Terms) -> Verdict:
+def _usual_value(builder: Builder, terms: Terms) -> CheckResult:
     lines, day = to_buy(builder.load("orders")), builder.load("timeline")["plan_date"].item()
 
     def worth(issues: list[issued.Issue]) -> float:
@@ -74,7 +74,7 @@ def _usual_value(builder: Builder, terms: Terms) -> Verdict:
         RERUN_MARGIN * worth(issued.of_date(builder.project, day)),
     )
     if len(values) < FEWEST_PLANS or value <= limit:
-        return Verdict(figures=figures)
+        return CheckResult(figures=figures)
     largest = (
         lines.drop_nulls("value").sort("value", descending=True).head(3).select("item", "quantity", "value")
     )
@@ -85,7 +85,7 @@ def _usual_value(builder: Builder, terms: Terms) -> Verdict:
         "Check the stock, open orders, units and overrides. If it is right, run again with --accept "
         "(in Dagster's launchpad, accept: true)."
     )
-    return Verdict(fault, not (terms.accept or builder.options["as_of"]), figures)
+    return CheckResult(fault, not (terms.accept or builder.options["as_of"]), figures)
 
 
 CHECKS = [

@@ -68,10 +68,8 @@ def _new_inputs(project: Path, named: Names, job: Any, settle_seconds: int) -> d
         if not has_new_inputs(project):
             return dg.SkipReason("The input files have not changed.")
         # Temporary files count here, as one that grows is a copy under way. Copies can keep old file times.
-        stamp, (last, since) = (
-            input_stamp(project, data_only=False),
-            json.loads(context.cursor or "[null, 0]"),
-        )
+        stamp = input_stamp(project, data_only=False)
+        (last, since) = json.loads(context.cursor or "[null, 0]")
         if stamp != last:
             context.update_cursor(json.dumps([stamp, since := time.time()]))
         if time.time() - since < settle_seconds:

@@ -20,8 +20,8 @@ from restock.models.demand.revision import revised
 from restock.models.demand.uncertainty import PRIOR, Uncertainty
 from restock.models.forecasters import ENSEMBLE, create, members_of
 from restock.models.numerics.periods import PeriodName
-from restock.models.tournament.contest import HORIZON, Contest, Reach
 from restock.models.tournament.forecasting import Backtest, Recipe, look_ahead
+from restock.models.tournament.split import HORIZON, BacktestSplit, Reach
 from restock.pipelines.settings import Settings, settings_from
 
 
@@ -113,13 +113,13 @@ def _forecast(
     horizon, history = settings.horizon or HORIZON[panel.period.name], panel.until(origin)
     recipe = Recipe({name: 1.0}, Uncertainty(PRIOR))
     if quantiles or name == ENSEMBLE:
-        contest = Contest.of(history, Reach(horizon // 2, horizon), horizon, settings.tournament_series)
-        members = {m: Backtest.run(m, create(m), contest, settings.seed).forecast for m in members_of(name)}
-        recipe = Backtest.of(members, contest).recipe
+        split = BacktestSplit.of(history, Reach(horizon // 2, horizon), horizon, settings.tournament_series)
+        members = {m: Backtest.run(m, create(m), split, settings.seed).forecast for m in members_of(name)}
+        recipe = Backtest.of(members, split).recipe
     models = {member: create(member) for member in recipe.weights}
     for model in models.values():
         model.fit(revised(history), horizon, settings.seed)
     known = panel.until(origin, keep_future=True)
-    made, outlook = look_ahead(known, models, [recipe], np.zeros(len(panel), int), horizon)
-    table = forecast_table(keys, known, outlook, made.made_by(name), horizon)
+    made, distribution = look_ahead(known, models, [recipe], np.zeros(len(panel), int), horizon)
+    table = forecast_table(keys, known, distribution, made.made_by(name), horizon)
     return table if quantiles else table.drop(r"^q\d+$")

@@ -10,7 +10,7 @@ from restock.assets.publishing.publish import publishing, write_warehouse
 from restock.pipelines.cache.builder import Builder
 from restock.pipelines.cache.graph import MAKER, PUBLISHED, upstream
 from restock.pipelines.cache.store import key_of
-from restock.pipelines.checks import CHECKS, Check, Terms, Verdict
+from restock.pipelines.checks import CHECKS, Check, CheckResult, Terms
 
 OUTPUTS = MAKER["outputs"]
 
@@ -22,7 +22,7 @@ def steps_for(builder: Builder, assets: Sequence[str]) -> list[Step]:
     return upstream([MAKER[name] for name in names if MAKER[name].wanted(builder.options)], builder.options)
 
 
-def work(builder: Builder, assets: Sequence[str], terms: Terms) -> Iterator[Step | tuple[Check, Verdict]]:
+def work(builder: Builder, assets: Sequence[str], terms: Terms) -> Iterator[Step | tuple[Check, CheckResult]]:
     """Without `outputs` among the assets, only a warehouse of the current tables is published."""
     today = builder.options["as_of"] is None
     if today and "outputs" in assets:
@@ -33,9 +33,9 @@ def work(builder: Builder, assets: Sequence[str], terms: Terms) -> Iterator[Step
         yield step
         for check in CHECKS:
             if check.asset in step.outputs:
-                yield check, (verdict := check.judge(builder, terms))
-                if verdict.stops:
-                    raise InputError(f"{verdict.fault} Nothing was published.")
+                yield check, (outcome := check.judge(builder, terms))
+                if outcome.stops:
+                    raise InputError(f"{outcome.fault} Nothing was published.")
     if "outputs" in assets:
         if today:
             builder.cache.keep(list(map(builder.ensure, steps)), _names())

@@ -17,7 +17,7 @@ WORK = ".publishing"
 @contextmanager
 def switching(folder: Path) -> Iterator[Path]:
     """A folder to write in. Its files move to the same places in `folder` if nothing fails."""
-    settle(folder)
+    recover(folder)
     work = folder / WORK
     (work / "new").mkdir(parents=True)
     try:
@@ -34,10 +34,10 @@ def switching(folder: Path) -> Iterator[Path]:
             (work / "new").rename(work / "now")
         _flush(work, [Path()])
     finally:
-        settle(folder)
+        recover(folder)
 
 
-def settle(folder: Path) -> None:
+def recover(folder: Path) -> None:
     """Finish a switch whose instant has passed, or undo one whose instant has not."""
     if not (work := folder / WORK).exists():
         return

@@ -49,7 +49,7 @@ def numbered(series: pl.DataFrame) -> pl.DataFrame:
     return series.select(KEY).with_row_index("row")
 
 
-def describing(series: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+def join_attributes(series: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
     """`table` with each series' `row`. One without a location applies to all, and has `general` set."""
     rows, general = numbered(series), pl.col("location").is_null()
     everywhere = table.filter(general).drop("location").join(rows.drop("location"), on="item")
@@ -61,9 +61,9 @@ def describing(series: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([here.with_columns(general=False), everywhere.with_columns(general=True)])
 
 
-def counting(series: pl.DataFrame, table: pl.DataFrame, name: str) -> pl.DataFrame:
+def join_quantities(series: pl.DataFrame, table: pl.DataFrame, name: str) -> pl.DataFrame:
     """The same for quantities, which must not be counted at several locations."""
-    found = describing(series, table.with_row_index("line"))
+    found = join_attributes(series, table.with_row_index("line"))
     if (spread := found.filter(pl.col("line").is_duplicated())).height:
         raise InputError(
             f"{name} gives no location for item {spread['item'].min()!r}, which is sold at several. "
@@ -82,7 +82,7 @@ def per_series(rows: pl.DataFrame, count: int, value: pl.Expr, otherwise: Any = 
 
 def stated(keys: pl.DataFrame, items: pl.DataFrame, name: str) -> pl.Series:
     """What `items` says in one column for each row of `keys`."""
-    rows = describing(keys, items.drop_nulls(name).select(*KEY, name)).sort("general", name)
+    rows = join_attributes(keys, items.drop_nulls(name).select(*KEY, name)).sort("general", name)
     return per_series(rows, keys.height, pl.first(name), None).alias(name)
 
 

@@ -11,7 +11,7 @@ from zipfile import ZipFile, ZipInfo
 import numpy as np
 import pyarrow as pa
 
-from restock.assets.common.step import Spread, in_process
+from restock.assets.common.step import ParallelMap, in_process
 from restock.models.demand.panel import BY_SERIES, Panel
 from restock.models.demand.traits import Traits
 from restock.models.numerics.arrays import Array, Flags, Floats, Ints, find
@@ -103,11 +103,11 @@ class Catalogue:
         self,
         function: Callable[..., T],
         *more: Iterable[Any],
-        spread: Spread = in_process,
+        parallel_map: ParallelMap = in_process,
         numbers: list[int] | None = None,
     ) -> Iterator[T]:
         """`function` of each shard's panel, and of one value from each of `more`."""
-        return spread(
+        return parallel_map(
             partial(_apply, function), self._packed(self.numbers if numbers is None else numbers), *more
         )
 
@@ -115,10 +115,12 @@ class Catalogue:
         """A value for each series, shard by shard."""
         return (values[self.shard == number] for number in self.numbers)
 
-    def by_series(self, function: Callable[..., T], *more: Iterable[Any], spread: Spread = in_process) -> T:
+    def by_series(
+        self, function: Callable[..., T], *more: Iterable[Any], parallel_map: ParallelMap = in_process
+    ) -> T:
         """The same for a function that gives a row for each series, with the rows in catalogue order."""
         order = np.argsort(np.argsort(self.shard, kind="stable"))
-        return cast(T, joined(list(self.map(function, *more, spread=spread)), order))
+        return cast(T, joined(list(self.map(function, *more, parallel_map=parallel_map)), order))
 
     def take(self, rows: Any) -> Panel:
         """These series as one panel in memory."""

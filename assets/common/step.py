@@ -31,12 +31,12 @@ class Memo(Protocol):
         """The stored result of `make`, until the assets in `reads`, the modules in `code` or `extra` change."""
 
 
-class Spread(Protocol):
+class ParallelMap(Protocol):
     def __call__(self, function: Callable[..., T], /, *iterables: Iterable[Any]) -> Iterator[T]:
         """Like `map`, on the cluster if there is one."""
 
 
-in_process = cast(Spread, map)
+in_process = cast(ParallelMap, map)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Step:
     """A function that returns one asset, or a dict of several.
 
     Its parameters are filled by name: with an asset, a setting, or a family's assets by member.
-    Besides, `project` is the project's folder, `memo` is a `Memo`, `spread` is a `Spread`, `watched` is
+    Besides, `project` is the project's folder, `memo` is a `Memo`, `parallel_map` is a `ParallelMap`, `watched` is
     what `watch` gave, `out` is a folder for files that the function writes itself, `tables` maps the assets
     in `reads` to their Parquet files, `given` maps the assets and settings in `reads` to their values,
     `published` maps every warehouse table to its file, and `lineage` tells how each upstream asset was made.

@@ -37,10 +37,8 @@ def sku_classes(
     each = np.nan_to_num(each, nan=1.0 if np.isnan(each).all() else float(np.nanmedian(each)))
     used, share, like = (flows[name].to_numpy() for name in ("used", "own_share", "like_row"))
     mean = np.where(used > 0, np.nan_to_num(traits.mean) * share + used, traits.mean)
-    value, cv = (
-        (traits.yearly * share + used * min(panel.period.per_year, panel.periods)) * each,
-        traits.cv[like],
-    )
+    value = (traits.yearly * share + used * min(panel.period.per_year, panel.periods)) * each
+    cv = traits.cv[like]
     return item_terms.select(
         *KEY,
         cv=numbers(cv),
@@ -68,10 +66,8 @@ def diagnose(history: Catalogue, history_keys: pl.DataFrame) -> dict[str, pl.Dat
     rows = np.sort(np.argsort(-history.traits.yearly, kind="stable")[:DIAGNOSED])
     demand = history.take(rows).demand[:, -shown:].astype(float)
     found = {row: result for row, own in zip(rows, demand, strict=True) if (result := diagnose(own, period))}
-    keys, dates = (
-        history_keys[np.array(list(found), int)],
-        period.start(history.first + np.arange(history.periods)),
-    )
+    keys = history_keys[np.array(list(found), int)]
+    dates = period.start(history.first + np.arange(history.periods))
 
     def column(name: str) -> pl.Series:
         return numbers(np.ravel([getattr(result, name) for result in found.values()])).alias(name)

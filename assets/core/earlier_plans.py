@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from restock.assets.common import issued
-from restock.assets.common.keys import KEY, Calendar, describing, per_series
+from restock.assets.common.keys import KEY, Calendar, join_attributes, per_series
 from restock.assets.common.step import Options, step
 
 DECISIONS: dict[str, Any] = {
@@ -43,7 +43,7 @@ def _fingerprint(project: Path, options: Options, read: Callable[[str], Any]) ->
 def _supply(series: pl.DataFrame, stock: pl.DataFrame, orders: pl.DataFrame) -> pl.Series:
     """Each series' stock plus open orders."""
     rows = pl.concat([stock.select(*KEY, quantity="on_hand"), orders.select(*KEY, "quantity")])
-    return per_series(describing(series, rows), series.height, pl.sum("quantity"))
+    return per_series(join_attributes(series, rows), series.height, pl.sum("quantity"))
 
 
 def _ordered_since(
@@ -57,7 +57,7 @@ def _ordered_since(
     if stock_then is None or orders_then is None:
         return series.select(*KEY, ordered=0.0)
     sales = demand.filter(pl.col("date") >= last.plan_date).group_by(KEY).agg(pl.sum("quantity")).collect()
-    sold = per_series(describing(series, sales), series.height, pl.sum("quantity"))
+    sold = per_series(join_attributes(series, sales), series.height, pl.sum("quantity"))
     rise = _supply(series, stock, orders) - _supply(series, stock_then, orders_then)
     return series.select(*KEY, ordered=rise + sold)
 
@@ -71,9 +71,9 @@ def _unexplained(last: issued.Issue, ordered: pl.DataFrame, plan_date: date) -> 
     if decided is None or stock is None:
         return ordered.select(*KEY, per_day=0.0)
     sent = per_series(
-        describing(ordered, decided.filter(~pl.col("held"))), ordered.height, pl.sum("quantity")
+        join_attributes(ordered, decided.filter(~pl.col("held"))), ordered.height, pl.sum("quantity")
     )
-    dated = per_series(describing(ordered, stock), ordered.height, pl.count("expiry_date")) > 0
+    dated = per_series(join_attributes(ordered, stock), ordered.height, pl.count("expiry_date")) > 0
     gone = pl.when(~dated).then((sent - pl.col("ordered")).clip(0)).otherwise(0.0)
     return ordered.select(*KEY, per_day=gone / (plan_date - last.plan_date).days)
 
@@ -91,18 +91,18 @@ def earlier(
     project: Path,
     timeline: pl.DataFrame,
     series: pl.DataFrame,
-    known_stock: pl.DataFrame,
-    known_orders: pl.DataFrame,
+    stock_as_of: pl.DataFrame,
+    open_orders_as_of: pl.DataFrame,
     demand: pl.LazyFrame,
 ) -> dict[str, pl.DataFrame]:
     issues, plan_date = _latest(project, timeline), Calendar.of(timeline).plan_date
     decided = [pl.DataFrame(schema=DECISIONS), *(issue.read("decisions") for issue in issues)]
     rows = pl.concat([each for each in decided if each is not None], how="diagonal").filter(~pl.col("held"))
-    ordered, then = series.select(*KEY, ordered=0.0), known_orders.clear()
+    ordered, then = series.select(*KEY, ordered=0.0), open_orders_as_of.clear()
     unexplained = series.select(*KEY, per_day=0.0)
     if issues:
-        before_today = known_orders.filter((pl.col("order_date") < plan_date).fill_null(True))
-        ordered = _ordered_since(issues[0], series, known_stock, before_today, demand)
+        before_today = open_orders_as_of.filter((pl.col("order_date") < plan_date).fill_null(True))
+        ordered = _ordered_since(issues[0], series, stock_as_of, before_today, demand)
         unexplained = _unexplained(issues[0], ordered, plan_date)
         then = then if (stored := issues[0].read("open_orders")) is None else stored
     # A proposal is not an order: its review counts only if it needed nothing, or most of it was ordered.

@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 
 from restock.assets.common.errors import InputError
-from restock.assets.common.keys import KEY, Calendar, describing, per_series
+from restock.assets.common.keys import KEY, Calendar, join_attributes, per_series
 from restock.assets.common.shards import Catalogue
 from restock.assets.common.step import step
 from restock.assets.core.panel import as_booked
 from restock.assets.core.records import LONGEST_SPAN, items_of
 from restock.assets.core.routes import BOUGHT, counted_whole, links_of
 from restock.assets.ingest.schema.schemas import TABLES
-from restock.models.inventory.items import FILL_TARGET, span
-from restock.models.tournament.contest import Reach
+from restock.models.inventory.items import FILL_TARGET, protection_interval
+from restock.models.tournament.split import Reach
 
 LEAD_TIME_DAYS, HOLDING_RATE = 14.0, 0.25
 MOVED = pl.col("route") == "transfer"
@@ -29,7 +29,7 @@ OF_THE_GOODS = (
 
 
 def _given(series: pl.DataFrame, links: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
-    rows = describing(series, items).sort("general", maintain_order=True)
+    rows = join_attributes(series, items).sort("general", maintain_order=True)
     moved = pl.lit(series["route"]).gather(pl.col("row")) == "transfer"
     rows = rows.with_columns(pl.when(~(pl.col("general") & moved)).then(pl.col(OF_THE_SUPPLIER)))
     names = [column.name for column in TABLES["items"].columns if column.name not in KEY]
@@ -144,7 +144,9 @@ def planning_reach(
     links: pl.DataFrame,
 ) -> Reach:
     """How many periods the typical order has to cover, and the longest chain of orders down to a purchase."""
-    spans = [np.ceil(span(items_of(each, item_terms, sale_prices))) for each in (history, panel)]
+    spans = [
+        np.ceil(protection_interval(items_of(each, item_terms, sale_prices))) for each in (history, panel)
+    ]
     longest = links_of(links).longest(spans[1])
     if longest.max() > LONGEST_SPAN:
         item = item_terms["item"][int(longest.argmax())]

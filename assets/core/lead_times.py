@@ -8,12 +8,12 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from restock.assets.common.keys import KEY, Calendar, describing, per_series, stated
+from restock.assets.common.keys import KEY, Calendar, join_attributes, per_series, stated
 from restock.assets.common.shards import Catalogue
 from restock.assets.common.step import step
 from restock.assets.core.purchases import TOOK, with_due_dates
 from restock.assets.core.routes import BOUGHT
-from restock.models.delays.spread import Spread
+from restock.models.delays.distribution import DelayDistribution
 from restock.models.demand.panel import Panel
 
 col = pl.col
@@ -35,7 +35,7 @@ def median_days(
     def medians(rows: pl.DataFrame) -> list[pl.Series]:
         by_supplier = rows.group_by("supplier").agg(days=TOOK.median())
         return [
-            per_series(describing(series, rows), series.height, TOOK.median(), None),
+            per_series(join_attributes(series, rows), series.height, TOOK.median(), None),
             supplier.join(by_supplier, on="supplier", how="left", maintain_order="left")["days"],
         ]
 
@@ -85,13 +85,13 @@ def learn(purchases: pl.DataFrame, known_by: date) -> pl.DataFrame:
         .sort(PAIR)
         .with_row_index("pair")
     )
-    spread = Spread(np.zeros(1), np.zeros((0, 1)))
+    spread = DelayDistribution(np.zeros(1), np.zeros((0, 1)))
     if lines.height:
         lines = lines.join(pairs, on=PAIR, nulls_equal=True, maintain_order="left")
         days, unseen, weight, pair = (
             lines[name].to_numpy() for name in ("days", "waiting", "weight", "pair")
         )
-        spread = Spread.fit(days, unseen, weight, pair, pairs["whose"].to_numpy())
+        spread = DelayDistribution.fit(days, unseen, weight, pair, pairs["whose"].to_numpy())
     return pairs.drop("pair", "whose").with_columns(
         delay_days=pl.Series(spread.parts()).arr.to_list().cast(pl.List(pl.Float32)),
         probability_late=spread.late.round(4),

@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from restock.assets.common.errors import InputError
-from restock.assets.common.keys import KEY, counting, describing, numbered
+from restock.assets.common.keys import KEY, join_attributes, join_quantities, numbered
 from restock.assets.common.step import step
 from restock.models.numerics.arrays import Array, Floats
 
 
 @step(publish=True)
 def series_overrides(
-    known_overrides: pl.DataFrame, items: pl.DataFrame, series: pl.DataFrame
+    overrides_as_of: pl.DataFrame, items: pl.DataFrame, series: pl.DataFrame
 ) -> pl.DataFrame:
     """Each override by series, and a stop for each discontinued item. Of two that overlap, the later start holds."""
     faults = {
@@ -23,12 +23,12 @@ def series_overrides(
         & (pl.col("value").n_unique().over(*KEY, "kind", "from_date") > 1),
     }
     for fault, test in faults.items():
-        for kind, item in known_overrides.filter(test).select("kind", "item").head(1).rows():
+        for kind, item in overrides_as_of.filter(test).select("kind", "item").head(1).rows():
             raise InputError(f"overrides: the {kind} override of item {item!r} {fault}.")
-    given, stop = known_overrides, pl.col("kind") == "stop"
+    given, stop = overrides_as_of, pl.col("kind") == "stop"
     rows = [
-        describing(series, given.filter(stop)).drop("general"),
-        counting(series, given.filter(~stop), "overrides"),
+        join_attributes(series, given.filter(stop)).drop("general"),
+        join_quantities(series, given.filter(~stop), "overrides"),
     ]
     return (
         pl.concat([*rows, _discontinued(items, series)], how="diagonal")
@@ -44,7 +44,9 @@ def _discontinued(items: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
     said = items.select(*KEY, "status", "discontinued_on").filter(
         pl.any_horizontal(pl.col("status", "discontinued_on").is_not_null())
     )
-    rows = describing(series, said).sort("general", "status", "discontinued_on").unique("row", keep="first")
+    rows = (
+        join_attributes(series, said).sort("general", "status", "discontinued_on").unique("row", keep="first")
+    )
     moved = pl.lit(series["route"]).gather(pl.col("row")) == "transfer"
     ended = (pl.col("status") == "discontinued") | pl.col("discontinued_on").is_not_null()
     return rows.filter(ended, ~(moved & pl.col("general"))).select(

@@ -13,20 +13,20 @@ import polars as pl
 from restock.assets.common.keys import (
     KEY,
     Calendar,
-    describing,
     hashes,
+    join_attributes,
     numbered,
     per_series,
     series_ids,
     stated,
 )
 from restock.assets.common.shards import Shard, Writer
-from restock.assets.common.step import Spread, step
+from restock.assets.common.step import ParallelMap, step
 from restock.models.demand.cleaning import closures
 from restock.models.demand.panel import Panel
 from restock.models.numerics.arrays import Array, Flags, Ints
 from restock.models.numerics.periods import Period
-from restock.models.tournament.contest import cut_off
+from restock.models.tournament.split import cut_off
 
 SHORTEST = 12
 """A shorter history is padded with periods before launch, so that every backtest window exists."""
@@ -89,7 +89,7 @@ class Records:
         sales, shape = np.zeros((series.height, grid.periods), np.float32), (series.height, grid.width)
         sales[self.cells["row"], self.cells["column"]] = self.cells["units"]
         sales[:, : grid.padding] = sales[:, grid.observed :] = np.nan
-        out = _count(describing(series, self.stockouts), grid, sales.shape) > 0
+        out = _count(join_attributes(series, self.stockouts), grid, sales.shape) > 0
         heirs = rows.with_columns(item=series["replaced_by"]).join(rows, on=KEY, nulls_equal=True).sort("row")
         old, new = heirs["row"].to_numpy(), heirs["row_right"].to_numpy()
         np.add.at(sales, new, np.nan_to_num(sales[old]))
@@ -108,7 +108,7 @@ class Records:
             labels=np.stack(
                 [hashes(column) for column in (series["item"], series["location"], *attributes)], 1
             ),
-            price=_prices(describing(series, self.prices), grid, shape),
+            price=_prices(join_attributes(series, self.prices), grid, shape),
             **_events(series, self.events, grid, shape),
         )
 
@@ -165,7 +165,7 @@ def _with_start_dates(
     found = series.join(
         firsts.collect(engine="streaming"), on=KEY, how="left", nulls_equal=True, maintain_order="left"
     )
-    priced = pl.lit(per_series(describing(series, prices), series.height, day.min(), None))
+    priced = pl.lit(per_series(join_attributes(series, prices), series.height, day.min(), None))
     stocked = pl.lit(stated(series, items, "stocked_since"))
     # An item that got its first price just before its first sale was not on sale until then.
     on_sale = pl.when(pl.col("sale").is_null() | (priced <= pl.col("sale"))).then(priced)
@@ -213,7 +213,7 @@ def panels(
     timeline: pl.DataFrame,
     retrain_days: int,
     shard_series: int,
-    spread: Spread,
+    parallel_map: ParallelMap,
 ) -> None:
     grid = Grid.of(Calendar.of(timeline), timeline["observed_until"].item(), prices, events)
     ids = series_ids(series)
@@ -228,7 +228,7 @@ def panels(
     )
     panel, history = Writer(out / "panel.shards"), Writer(out / "history.shards")
     now, then = (records(grid, series, each, items, stockouts, prices, events) for each in (demand, booked))
-    made = spread(work, now, then if restatements.height else [None] * series["shard"].n_unique())
+    made = parallel_map(work, now, then if restatements.height else [None] * series["shard"].n_unique())
     for number, (whole, early) in zip(series["shard"].unique().sort(), made, strict=True):
         panel.add(number, whole)
         if early:
@@ -264,11 +264,12 @@ def _events(
     np.maximum.at(holiday, at[inside], hashes(general["name"])[inside])
     places = series["location"].unique().sort().to_frame().with_row_index("row")
     local = events.filter(~for_item & for_place).join(places, on="location").unique(["row", "date"])
-    place = series.select("location").join(places, on="location", nulls_equal=True, maintain_order="left")[
-        "row"
-    ]
+    located = series.select("location").join(places, on="location", nulls_equal=True, maintain_order="left")
+    place = located["row"]
     return {
         "holiday": holiday,
         "local_event": _count(local, grid, (places.height, shape[1]))[place.to_numpy()],
-        "promotion": _count(describing(series, events.filter(for_item)).unique(["row", "date"]), grid, shape),
+        "promotion": _count(
+            join_attributes(series, events.filter(for_item)).unique(["row", "date"]), grid, shape
+        ),
     }

@@ -25,7 +25,7 @@ def days(number: pl.Expr) -> pl.Expr:
 @step()
 def purchases(
     deliveries: pl.DataFrame,
-    known_orders: pl.DataFrame,
+    open_orders_as_of: pl.DataFrame,
     items: pl.DataFrame,
     bom: pl.DataFrame,
     network: pl.DataFrame,
@@ -36,10 +36,10 @@ def purchases(
     others = {plain(name): name for name in deliveries.columns if name not in TABLES["deliveries"].fields}
     shared = {
         name: OTHER + others[plain(name)]
-        for name in known_orders.columns
+        for name in open_orders_as_of.columns
         if plain(name) in others and name not in TABLES["open_orders"].fields
     }
-    opened = known_orders.select(
+    opened = open_orders_as_of.select(
         *KEY,
         "quantity",
         "order_id",

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from restock.assets.common.errors import InputError
-from restock.assets.common.keys import KEY, describing, numbered, per_series
+from restock.assets.common.keys import KEY, join_attributes, numbered, per_series
 from restock.models.network.tree import Tree
 from restock.models.numerics.arrays import Flags, Ints
 from restock.models.planning.links import MOST_LEVELS, Links, levels
@@ -100,7 +100,7 @@ class Routes:
         source, days = (
             pl.when("own").then(name).otherwise(f"{name}_right") for name in ("source", "lead_time_days")
         )
-        said = describing(keys, self.items.drop_nulls("make_or_buy")).sort("general", "make_or_buy")
+        said = join_attributes(keys, self.items.drop_nulls("make_or_buy")).sort("general", "make_or_buy")
         choice = per_series(said, keys.height, pl.first("make_or_buy"), self.usual)
         parent = col("item").is_in(self.recipes["parent"].implode())
         made = (pl.lit(choice) == "make").fill_null(parent) & (self.recipes.height > 0)

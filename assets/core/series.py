@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from restock.assets.common.errors import InputError
-from restock.assets.common.keys import KEY, Calendar, describing, per_series
+from restock.assets.common.keys import KEY, Calendar, join_attributes, per_series
 from restock.assets.common.step import step
 from restock.assets.core.routes import Routes
 from restock.assets.ingest.schema.schemas import TABLES
@@ -23,7 +23,7 @@ def _with_successors(keys: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
     keys = keys.with_columns(replaced_by=pl.lit(None, pl.String), final="item")
     for _ in range(heirs.height + 1):
         latest = keys.select("location", item="final")
-        heir = per_series(describing(latest, heirs).sort("general"), keys.height, pl.first("heir"), None)
+        heir = per_series(join_attributes(latest, heirs).sort("general"), keys.height, pl.first("heir"), None)
         if heir.is_null().all():
             break
         keys = keys.with_columns(
@@ -74,7 +74,7 @@ def series(
         raise InputError("There is no demand table. Put your sales in inputs/, for example as demand.csv.")
     keys = completed(keys, items)
     declared = {column.name for column in TABLES["items"].columns}
-    rows = describing(keys, items).sort("general", maintain_order=True)
+    rows = join_attributes(keys, items).sort("general", maintain_order=True)
     return keys.with_columns(
         per_series(rows, keys.height, pl.col(name).drop_nulls().first(), None).alias(f"attribute {name}")
         for name in items.columns

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from restock.assets.common.keys import KEY, Calendar, counting, numbered, of_row, with_rows
+from restock.assets.common.keys import KEY, Calendar, join_quantities, numbered, of_row, with_rows
 from restock.assets.common.step import step
 
 RATE_DAYS = 28
@@ -14,7 +14,7 @@ RATE_DAYS = 28
 @step(publish=True)
 def stock_lots(
     item_terms: pl.DataFrame,
-    known_stock: pl.DataFrame,
+    stock_as_of: pl.DataFrame,
     demand: pl.LazyFrame,
     receipts: pl.DataFrame,
     deliveries: pl.DataFrame,
@@ -22,7 +22,7 @@ def stock_lots(
 ) -> pl.DataFrame:
     """Stock on the plan date by expiry date, with earlier counts rolled forward through sales and receipts."""
     plan_date = Calendar.of(timeline).plan_date
-    lots = counting(item_terms, known_stock, "stock")
+    lots = join_quantities(item_terms, stock_as_of, "stock")
     arrivals = (
         receipts if receipts.height else deliveries.rename({"received_date": "date"}).drop_nulls("date")
     )
@@ -30,7 +30,7 @@ def stock_lots(
     # Only an earlier count and a shelf life need to know where the goods went.
     asked = pl.concat([item_terms["item"][counts["row"]], item_terms.drop_nulls("shelf_life_days")["item"]])
     arrivals = arrivals.filter(pl.col("item").is_in(asked.implode()) & (pl.col("date") < plan_date))
-    arrivals = counting(
+    arrivals = join_quantities(
         item_terms, _where_bought(arrivals.select(*KEY, "date", "quantity"), item_terms), "receipts"
     )
     lots = lots.select("row", "on_hand", "expiry_date")

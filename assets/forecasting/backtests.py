@@ -13,31 +13,31 @@ from restock.assets.core.records import items_of
 from restock.models.forecasters import ENSEMBLE, FORECASTERS, MEMBERS, create, members_of, module_of
 from restock.models.inventory.items import Items
 from restock.models.numerics.arrays import Array
-from restock.models.tournament.contest import Contest, Reach
-from restock.models.tournament.forecasting import Backtest, Marks, choose
+from restock.models.tournament.forecasting import Backtest, BacktestScores, choose
+from restock.models.tournament.split import BacktestSplit, Reach
 
 PREFERRED = (ENSEMBLE, "lightgbm", "ets", "ses")
 
 
 @step()
-def contest(
+def split(
     history: Catalogue, planning_reach: Reach, horizon: int | None, tournament_series: int
-) -> Contest:
+) -> BacktestSplit:
     """The sample of series that candidates compete on, split into train, tune, select and report windows."""
-    return Contest.of(
+    return BacktestSplit.of(
         history, planning_reach, planning_reach.horizon(history.period, horizon), tournament_series
     )
 
 
 @step()
-def contest_items(contest: Contest, item_terms: pl.DataFrame, sale_prices: pl.DataFrame) -> Items:
+def contest_items(split: BacktestSplit, item_terms: pl.DataFrame, sale_prices: pl.DataFrame) -> Items:
     """The costs and ordering rules of the contest's series."""
-    return items_of(contest.panel, item_terms, sale_prices)
+    return items_of(split.panel, item_terms, sale_prices)
 
 
-def backtest(name: str, contest: Contest, seed: int) -> Backtest:
+def backtest(name: str, split: BacktestSplit, seed: int) -> Backtest:
     """Rolling-origin forecasts by `{name}`, trained on the periods before them."""
-    return Backtest.run(name, create(name), contest, seed)
+    return Backtest.run(name, create(name), split, seed)
 
 
 def _needed(name: str, options: Options) -> bool:
@@ -59,9 +59,9 @@ for _name in FORECASTERS:
     uses={"backtests": tuple(MEMBERS)},
     wanted=partial(_needed, ENSEMBLE),
 )
-def backtest_ensemble(backtests: Mapping[str, Backtest], contest: Contest) -> Backtest:
+def backtest_ensemble(backtests: Mapping[str, Backtest], split: BacktestSplit) -> Backtest:
     """A blend of other models' backtests, weighted by their errors in the tune window."""
-    return Backtest.of({name: member.forecast for name, member in backtests.items()}, contest)
+    return Backtest.of({name: member.forecast for name, member in backtests.items()}, split)
 
 
 @dataclass(frozen=True)
@@ -87,19 +87,22 @@ class Champions:
     publish=("forecast_scores",),
 )
 def score_forecasters(
-    backtests: Mapping[str, Backtest], contest: Contest, believed_items: Items, models: tuple[str, ...]
+    backtests: Mapping[str, Backtest],
+    split: BacktestSplit,
+    items_as_of_select: Items,
+    models: tuple[str, ...],
 ) -> dict[str, object]:
-    marks = {name: Marks.of(backtests[name], contest, believed_items) for name in models}
+    backtest_scores = {name: BacktestScores.of(backtests[name], split, items_as_of_select) for name in models}
     default = next(name for name in (*PREFERRED, *models) if name in models)
-    groups = {"all": np.ones(len(contest.classes), bool)} | {
-        str(c): contest.classes == c for c in np.unique(contest.classes)
+    groups = {"all": np.ones(len(split.classes), bool)} | {
+        str(c): split.classes == c for c in np.unique(split.classes)
     }
     rows = [
         {"model": name, "class": group, "series": int(rows.sum()), **each.scores(rows)}
-        for name, each in marks.items()
+        for name, each in backtest_scores.items()
         for group, rows in groups.items()
     ]
     return {
         "forecast_scores": pl.DataFrame(rows).fill_nan(None),
-        "forecast_champions": Champions(default, choose(marks, default, contest, believed_items)),
+        "forecast_champions": Champions(default, choose(backtest_scores, default, split, items_as_of_select)),
     }

@@ -7,15 +7,15 @@ import polars as pl
 
 from restock.assets.common.keys import KEY, per_series, with_rows
 from restock.assets.common.shards import Catalogue
-from restock.assets.common.step import Spread, step
+from restock.assets.common.step import ParallelMap, step
 from restock.assets.common.what_if import WhatIf
 from restock.assets.core.overrides import by_period
 from restock.assets.forecasting.training import CODE, Forecasters
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.demand.panel import Panel
 from restock.models.numerics.arrays import Array, Floats, Ints, ratio
 from restock.models.tournament.accuracy import LEVELS
-from restock.models.tournament.contest import HORIZON
+from restock.models.tournament.split import HORIZON
 
 REMNANT = 0.1
 """Stock of up to this share of a week's sales, or a month's, is taken to be a miscount or unsaleable."""
@@ -24,8 +24,8 @@ STILL_SELLING = 0.25
 
 
 @dataclass(frozen=True)
-class Today:
-    outlook: Outlook
+class BaselineForecast:
+    distribution: DemandDistribution
     """From the start of the period that holds the plan date."""
     made_by: Array
 
@@ -52,39 +52,51 @@ def missing_sales(panel: Catalogue, item_terms: pl.DataFrame, unexplained_usage:
 
 
 @step(code=CODE)
-def today(
+def baseline_forecast(
     trained_forecasters: Forecasters,
     panel: Catalogue,
     empty_shelves: Ints,
     missing_sales: Ints,
-    spread: Spread,
-) -> Today:
+    parallel_map: ParallelMap,
+) -> BaselineForecast:
     """The distribution of each series' coming demand."""
-    return Today(*trained_forecasters.look_ahead(panel, spread, np.maximum(empty_shelves, missing_sales)))
+    return BaselineForecast(
+        *trained_forecasters.look_ahead(panel, parallel_map, np.maximum(empty_shelves, missing_sales))
+    )
 
 
 def forecast_table(
-    keys: pl.DataFrame, panel: Panel | Catalogue, outlook: Outlook, made_by: Array, horizon: int
+    keys: pl.DataFrame,
+    panel: Panel | Catalogue,
+    distribution: DemandDistribution,
+    made_by: Array,
+    horizon: int,
 ) -> pl.DataFrame:
-    outlook = replace(
-        outlook, **{name: getattr(outlook, name)[:, :horizon] for name in ("mean", "noise", "drift")}
+    distribution = replace(
+        distribution,
+        **{
+            name: getattr(distribution, name)[:, :horizon]
+            for name in ("mean", "period_variance", "level_error")
+        },
     )
-    quantiles = outlook.quantiles_by_step(LEVELS).reshape(-1, len(LEVELS))
+    quantiles = distribution.quantiles_by_step(LEVELS).reshape(-1, len(LEVELS))
     dates = pl.DataFrame({"date": panel.period.start(panel.first + panel.periods + np.arange(horizon))})
     return (
         keys.select(*KEY, model=pl.Series(made_by, dtype=pl.String))
         .join(dates, how="cross", maintain_order="left_right")
-        .select(*KEY, "date", "model", mean=pl.Series(outlook.mean.ravel(), dtype=pl.Float64))
+        .select(*KEY, "date", "model", mean=pl.Series(distribution.mean.ravel(), dtype=pl.Float64))
         .with_columns(pl.Series(f"q{level * 100:02.0f}", quantiles[:, k]) for k, level in enumerate(LEVELS))
     )
 
 
-def moved_to(outlook: Outlook, mean: Floats) -> Outlook:
-    """The outlook with another mean. Noise grows with it as a count's does, and drift in proportion."""
-    scale = ratio(mean, outlook.mean, 1)
-    noise = np.where(outlook.mean > 0, outlook.noise * scale, mean)
-    mean, noise, drift = (np.asarray(x, np.float32) for x in (mean, noise, outlook.drift * scale))
-    return replace(outlook, mean=mean, noise=noise, drift=drift)
+def moved_to(distribution: DemandDistribution, mean: Floats) -> DemandDistribution:
+    """The distribution with another mean. Noise grows with it as a count's does, and drift in proportion."""
+    scale = ratio(mean, distribution.mean, 1)
+    period_variance = np.where(distribution.mean > 0, distribution.period_variance * scale, mean)
+    mean, period_variance, level_error = (
+        np.asarray(x, np.float32) for x in (mean, period_variance, distribution.level_error * scale)
+    )
+    return replace(distribution, mean=mean, period_variance=period_variance, level_error=level_error)
 
 
 def _overridden(series_overrides: pl.DataFrame, panel: Catalogue, steps: int) -> Floats:
@@ -93,20 +105,21 @@ def _overridden(series_overrides: pl.DataFrame, panel: Catalogue, steps: int) ->
 
 
 @step()
-def agreed_outlook(
-    today: Today, series_overrides: pl.DataFrame, panel: Catalogue, what_if: WhatIf
-) -> Outlook:
-    """The models' outlook, with the planner's overrides and any what-if."""
-    given = _overridden(series_overrides, panel, today.outlook.mean.shape[1])
+def consensus_forecast(
+    baseline_forecast: BaselineForecast, series_overrides: pl.DataFrame, panel: Catalogue, what_if: WhatIf
+) -> DemandDistribution:
+    """The models' distribution, with the planner's overrides and any what-if."""
+    given = _overridden(series_overrides, panel, baseline_forecast.distribution.mean.shape[1])
     return moved_to(
-        today.outlook, what_if.demand(np.where(np.isnan(given), today.outlook.mean, given), panel)
+        baseline_forecast.distribution,
+        what_if.demand(np.where(np.isnan(given), baseline_forecast.distribution.mean, given), panel),
     )
 
 
 @step(publish=True)
 def forecasts(
-    today: Today,
-    agreed_outlook: Outlook,
+    baseline_forecast: BaselineForecast,
+    consensus_forecast: DemandDistribution,
     series_overrides: pl.DataFrame,
     series: pl.DataFrame,
     panel: Catalogue,
@@ -115,7 +128,7 @@ def forecasts(
     """Mean and quantiles of demand for each coming period, and the model, fallback or override that made them."""
     steps = horizon or HORIZON[panel.period.name]
     given = pl.Series(~np.isnan(_overridden(series_overrides, panel, steps)).ravel())
-    return forecast_table(series, panel, agreed_outlook, today.made_by, steps).with_columns(
+    return forecast_table(series, panel, consensus_forecast, baseline_forecast.made_by, steps).with_columns(
         model=pl.when(given).then(pl.lit("override")).otherwise("model"),
-        model_mean=pl.Series(today.outlook.mean[:, :steps].ravel(), dtype=pl.Float64),
+        model_mean=pl.Series(baseline_forecast.distribution.mean[:, :steps].ravel(), dtype=pl.Float64),
     )

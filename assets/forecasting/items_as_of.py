@@ -7,19 +7,19 @@ from restock.assets.common.step import step
 from restock.assets.core.lead_times import delays_by_series, first_day, median_days, usual_days
 from restock.assets.core.records import items_of
 from restock.models.inventory.items import Items
-from restock.models.tournament.contest import Contest
+from restock.models.tournament.split import BacktestSplit
 
 col = pl.col
 
 
 @step(
     {
-        "believed_items": "The contest's series with their lead times and delays as known when the select window began",
-        "selecting_items": "The same as known when it ended",
+        "items_as_of_select": "The contest's series with the lead times and delays known when the select window began",
+        "items_as_of_report": "The same as known when it ended",
     },
 )
-def items_as_known(
-    contest: Contest,
+def items_as_of(
+    split: BacktestSplit,
     stated_terms: pl.DataFrame,
     items: pl.DataFrame,
     purchases: pl.DataFrame,
@@ -27,7 +27,7 @@ def items_as_known(
     sale_prices: pl.DataFrame,
 ) -> dict[str, Items]:
     def at(column: int) -> Items:
-        terms, day = stated_terms, first_day(contest.panel, column)
+        terms, day = stated_terms, first_day(split.panel, column)
         if not purchases["open"].all():
             medians = median_days(terms, items, purchases, day)
             measured = col("lead_time_days") == usual_days(past_lead_days)
@@ -36,6 +36,6 @@ def items_as_known(
                 lead_time_days=pl.coalesce(pl.when(measured).then(usual_days(medians)), "lead_time_days")
             )
             terms = terms.hstack([delays_by_series(terms, purchases, medians, day)["delay_days"]])
-        return items_of(contest.panel, terms, sale_prices)
+        return items_of(split.panel, terms, sale_prices)
 
-    return {"believed_items": at(contest.select), "selecting_items": at(contest.report)}
+    return {"items_as_of_select": at(split.select), "items_as_of_report": at(split.report)}

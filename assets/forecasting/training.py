@@ -8,16 +8,16 @@ from functools import partial
 import numpy as np
 
 from restock.assets.common.shards import Catalogue
-from restock.assets.common.step import Memo, Spread, step
+from restock.assets.common.step import Memo, ParallelMap, step
 from restock.assets.forecasting.backtests import Champions
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.demand.panel import Panel
 from restock.models.demand.revision import revised
 from restock.models.forecasters import FORECASTERS, Forecaster, create, module_of
 from restock.models.forecasters.pooled import Pooled
 from restock.models.numerics.arrays import Array, Ints
-from restock.models.tournament.contest import Contest
 from restock.models.tournament.forecasting import Backtest, Recipe, look_ahead
+from restock.models.tournament.split import BacktestSplit
 
 CODE = tuple(map(module_of, FORECASTERS))
 ByShard = dict[int, Forecaster]
@@ -32,8 +32,8 @@ class Forecasters:
     horizon: int
 
     def look_ahead(
-        self, panel: Catalogue, spread: Spread, hidden: Ints | None = None
-    ) -> tuple[Outlook, Array]:
+        self, panel: Catalogue, parallel_map: ParallelMap, hidden: Ints | None = None
+    ) -> tuple[DemandDistribution, Array]:
         """Also the name of what made each series' forecast. Each one's last `hidden` periods are not used."""
         which = self.champions.places(panel.traits.contest_class)
         models = (
@@ -42,10 +42,10 @@ class Forecasters:
         )
         work = partial(_look_ahead, self.recipes, np.array(self.champions.names), self.horizon)
         hidden = np.zeros(len(panel), int) if hidden is None else hidden
-        outlook, made_by = panel.by_series(
-            work, models, panel.split(which), panel.split(hidden), spread=spread
+        distribution, made_by = panel.by_series(
+            work, models, panel.split(which), panel.split(hidden), parallel_map=parallel_map
         )
-        return replace(outlook, rows=np.arange(len(panel))), made_by
+        return replace(distribution, rows=np.arange(len(panel))), made_by
 
 
 def _look_ahead(
@@ -56,11 +56,13 @@ def _look_ahead(
     models: Mapping[str, Forecaster],
     which: Ints,
     hidden: Ints,
-) -> tuple[Outlook, Array]:
+) -> tuple[DemandDistribution, Array]:
     unseen = np.arange(panel.periods) >= panel.periods - hidden[:, None]
     demand, actual = (np.where(unseen, np.float32(np.nan), values) for values in (panel.demand, panel.actual))
-    made, outlook = look_ahead(replace(panel, demand=demand, actual=actual), models, recipes, which, horizon)
-    return outlook, made.made_by(names[which])
+    made, distribution = look_ahead(
+        replace(panel, demand=demand, actual=actual), models, recipes, which, horizon
+    )
+    return distribution, made.made_by(names[which])
 
 
 def _fitted(model: Forecaster, horizon: int, seed: int, history: Panel) -> Forecaster:
@@ -75,15 +77,17 @@ def _adapted(model: Pooled, history: Panel) -> Forecaster:
     return model
 
 
-def _train(name: str, history: Catalogue, horizon: int, seed: int, spread: Spread) -> ByShard:
+def _train(name: str, history: Catalogue, horizon: int, seed: int, parallel_map: ParallelMap) -> ByShard:
     """A shard is a random sample of the items, so a pooled model learns from the largest alone."""
     numbers = sorted(history.numbers, key=lambda number: -np.sum(history.shard == number))
     fit = partial(_fitted, model := create(name), horizon, seed)
     models = list(
-        history.map(fit, spread=spread, numbers=numbers[:1] if isinstance(model, Pooled) else numbers)
+        history.map(
+            fit, parallel_map=parallel_map, numbers=numbers[:1] if isinstance(model, Pooled) else numbers
+        )
     )
     if isinstance(models[0], Pooled):
-        models += history.map(partial(_adapted, models[0]), spread=spread, numbers=numbers[1:])
+        models += history.map(partial(_adapted, models[0]), parallel_map=parallel_map, numbers=numbers[1:])
     return dict(zip(numbers, models, strict=True))
 
 
@@ -91,20 +95,20 @@ def _train(name: str, history: Catalogue, horizon: int, seed: int, spread: Sprea
 def trained_forecasters(
     forecast_champions: Champions,
     backtests: Mapping[str, Backtest],
-    contest: Contest,
+    split: BacktestSplit,
     history: Catalogue,
     seed: int,
     memo: Memo,
-    spread: Spread,
+    parallel_map: ParallelMap,
 ) -> Forecasters:
     """The champions, trained up to the cut-off."""
-    recipes, horizon = [backtests[name].recipe for name in forecast_champions.names], contest.horizon
+    recipes, horizon = [backtests[name].recipe for name in forecast_champions.names], split.horizon
     models = {
         name: memo(
             f"trained_{name}",
             ("history",),
             (__name__, module_of(name)),
-            partial(_train, name, history, horizon, seed, spread),
+            partial(_train, name, history, horizon, seed, parallel_map),
             horizon,
             seed,
         )

@@ -9,11 +9,11 @@ import polars as pl
 from restock.assets.common import issued
 from restock.assets.common.step import Options, step
 
-KNOWN = {
-    "stock": "known_stock",
-    "open_orders": "known_orders",
-    "customer_orders": "known_bookings",
-    "overrides": "known_overrides",
+AS_OF = {
+    "stock": "stock_as_of",
+    "open_orders": "open_orders_as_of",
+    "customer_orders": "customer_orders_as_of",
+    "overrides": "overrides_as_of",
 }
 """The input tables that tell only of today, so that history/ has to keep them, and the asset of each."""
 
@@ -30,15 +30,17 @@ def _fingerprint(project: Path, options: Options, read: Callable[[str], Any]) ->
     {
         "backdated": "Whether this plan is for a past date",
         "stock_known": "Whether the stock on the plan date is known",
-        "known_stock": "The stock table on the plan date",
-        "known_orders": "The open orders on the plan date",
-        "known_bookings": "The customer orders on the plan date",
-        "known_overrides": "The overrides on the plan date",
+        "stock_as_of": "The stock table on the plan date",
+        "open_orders_as_of": "The open orders on the plan date",
+        "customer_orders_as_of": "The customer orders on the plan date",
+        "overrides_as_of": "The overrides on the plan date",
     },
-    reads=tuple(KNOWN),
+    reads=tuple(AS_OF),
     watch=_fingerprint,
 )
-def known(project: Path, timeline: pl.DataFrame, given: Mapping[str, pl.DataFrame]) -> dict[str, object]:
+def inputs_as_of(
+    project: Path, timeline: pl.DataFrame, given: Mapping[str, pl.DataFrame]
+) -> dict[str, object]:
     backdated = timeline["backdated"].item()
     tables = {name: table.clear() if backdated else table for name, table in given.items()}
     stock_known = timeline["stock_given"].item() and not backdated
@@ -47,5 +49,5 @@ def known(project: Path, timeline: pl.DataFrame, given: Mapping[str, pl.DataFram
         for name, blank in tables.items():
             if (then := issue.read(name)) is not None:
                 tables[name] = pl.concat([blank, then], how="diagonal_relaxed")
-    found = {KNOWN[name]: table for name, table in tables.items()}
+    found = {AS_OF[name]: table for name, table in tables.items()}
     return found | {"backdated": backdated, "stock_known": stock_known}

@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from restock.assets.common.keys import KEY, Calendar, describing, of_row, per_series, with_rows
+from restock.assets.common.keys import KEY, Calendar, join_attributes, of_row, per_series, with_rows
 from restock.assets.common.step import step
 from restock.assets.core.purchases import TOOK
 from restock.assets.monitoring.exceptions import flag, loss
 from restock.assets.planning.open_orders import delays_ahead
 from restock.assets.planning.reasons import units
-from restock.assets.planning.snapshot import Morning
+from restock.assets.planning.snapshot import PlanningSnapshot
 
 col = pl.col
 WORRYING, USUAL_DAYS_LATE = 0.25, 7.0
@@ -17,14 +17,14 @@ FEWEST_TIMED, OFF_BY_DAYS, OFF_BY_SHARE = 3, 3, 0.25
 
 @step(family="flags", member="late_orders")
 def late_orders(
-    morning: Morning,
+    snapshot: PlanningSnapshot,
     incoming: pl.DataFrame,
     cover: pl.DataFrame,
     item_terms: pl.DataFrame,
     timeline: pl.DataFrame,
 ) -> pl.DataFrame:
     """Open orders that may well be late, where stock would not last until they came."""
-    calendar, items = Calendar.of(timeline), morning.now.items
+    calendar, items = Calendar.of(timeline), snapshot.now.items
     orders = with_rows(incoming, item_terms).sort("row", "planned_date", "order_id", "quantity")
     delay = delays_ahead(orders.with_columns(probability_late=1.0), item_terms, calendar.plan_date)
     orders = orders.with_columns(
@@ -34,9 +34,10 @@ def late_orders(
         + (col("quantity").cum_sum() - col("quantity")).over("row"),
         loss=of_row(loss(items)),
     )
-    outlook, until_due = morning.now.outlook.take(orders["row"].to_numpy()), orders["until_due"].to_numpy()
+    distribution = snapshot.now.distribution.take(orders["row"].to_numpy())
+    until_due = orders["until_due"].to_numpy()
     by_due, by_then = (
-        outlook.over(days / calendar.period.days)[0]
+        distribution.over(days / calendar.period.days)[0]
         for days in (until_due, until_due + orders["days"].to_numpy())
     )
     spare = (col("supply") - by_due).clip(0)
@@ -72,7 +73,7 @@ def short_lead_times(
 ) -> pl.DataFrame:
     """Series whose latest deliveries took clearly longer than the plan allows, even if they came as promised."""
     timed = purchases.filter(TOOK.is_not_null()).select(*KEY, "order_date", "received_date")
-    rows = describing(item_terms, timed).sort("received_date", "order_date")
+    rows = join_attributes(item_terms, timed).sort("received_date", "order_date")
     took = pl.when(pl.len() >= FEWEST_TIMED).then(TOOK.tail(10).median())
     facts = (
         item_terms.select(*KEY, "unit_cost", "review_days", demand=cover["expected_demand"])

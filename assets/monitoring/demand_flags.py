@@ -8,8 +8,8 @@ from restock.assets.common.step import step
 from restock.assets.monitoring.exceptions import flag
 from restock.assets.planning.doubts import SILENT_DAYS
 from restock.assets.planning.reasons import DEMAND, units, when
-from restock.assets.planning.snapshot import Morning
-from restock.models.inventory.items import span
+from restock.assets.planning.snapshot import PlanningSnapshot
+from restock.models.inventory.items import protection_interval
 from restock.models.numerics.arrays import Ints
 
 col = pl.col
@@ -29,7 +29,7 @@ def _histories(facts: pl.DataFrame, period: str, year: int) -> list[pl.DataFrame
             facts,
             "demand_shift",
             col("moved") & ~silent,
-            (col("now") - col("then")).abs() * col("span"),
+            (col("now") - col("then")).abs() * col("protection_interval"),
             "worth",
             pl.format(
                 f"Demand went from {{}} to {{}} a {period}. Check the forecast, and override it if need be.",
@@ -41,7 +41,7 @@ def _histories(facts: pl.DataFrame, period: str, year: int) -> list[pl.DataFrame
             facts,
             "silent",
             silent & ACTIVE,
-            col("before") * col("span"),
+            col("before") * col("protection_interval"),
             "loss",
             pl.format(
                 f"It sold {{}} a {period}, and nothing since {{}}. {{}} If it still sells, add the missing sales, "
@@ -56,7 +56,7 @@ def _histories(facts: pl.DataFrame, period: str, year: int) -> list[pl.DataFrame
             "wild_sale",
             # The first sale at a new level was capped too.
             col("capped") & ~col("moved"),
-            col("usual_rate") * col("span"),
+            col("usual_rate") * col("protection_interval"),
             "worth",
             pl.format(
                 f"The sales of the {period} of {{}} are many times any others, and are taken as a one-off. "
@@ -92,7 +92,7 @@ def _orders(facts: pl.DataFrame) -> list[pl.DataFrame]:
             facts,
             "not_ordered",
             dropped & ACTIVE & (col("recent") > 0) & ~col("supplies") & (col("route") != "transfer"),
-            pl.max_horizontal(DEMAND, col("usual_rate") * col("span")),
+            pl.max_horizontal(DEMAND, col("usual_rate") * col("protection_interval")),
             "loss",
             pl.format(
                 "It has sold {} in the last year, and has no stock and no order. If it must be kept, "
@@ -105,7 +105,7 @@ def _orders(facts: pl.DataFrame) -> list[pl.DataFrame]:
 
 def _locations(facts: pl.DataFrame) -> pl.DataFrame:
     """One row for each silent location, with no item."""
-    at_risk = col("mean_demand") * col("span")
+    at_risk = col("mean_demand") * col("protection_interval")
     places = (
         facts.filter("closed", ACTIVE)
         .group_by("location")
@@ -128,19 +128,19 @@ def _locations(facts: pl.DataFrame) -> pl.DataFrame:
 
 @step(family="flags", member="demand")
 def demand_flags(
-    stakes: pl.DataFrame,
+    decision_values: pl.DataFrame,
     usage: pl.DataFrame,
     panel: Catalogue,
-    morning: Morning,
+    snapshot: PlanningSnapshot,
     empty_shelves: Ints,
     missing_sales: Ints,
 ) -> pl.DataFrame:
     """Demand that shifted, leapt or fell silent, locations that stopped reporting, and orders at odds with usage."""
     traits, period, end = panel.traits, panel.period, panel.first + panel.periods
     (moved, now, then), (silent, before) = traits.shift, traits.silence
-    facts = stakes.with_columns(
+    facts = decision_values.with_columns(
         usage["usual_rate"],
-        span=span(morning.now.items),
+        protection_interval=protection_interval(snapshot.now.items),
         recent=traits.yearly,
         mean_demand=np.nan_to_num(traits.mean),
         moved=moved,

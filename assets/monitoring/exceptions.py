@@ -6,7 +6,7 @@ import polars as pl
 
 from restock.assets.common.keys import KEY, Calendar
 from restock.assets.common.step import step
-from restock.assets.planning.snapshot import Morning
+from restock.assets.planning.snapshot import PlanningSnapshot
 from restock.models.inventory.items import Items, margin
 
 col = pl.col
@@ -34,15 +34,15 @@ def loss(items: Items) -> pl.Series:
 
 
 @step()
-def stakes(
+def decision_values(
     decisions: pl.DataFrame,
     plan_terms: pl.DataFrame,
     sku_classes: pl.DataFrame,
-    morning: Morning,
+    snapshot: PlanningSnapshot,
     timeline: pl.DataFrame,
 ) -> pl.DataFrame:
     """Each series' decision, with what a unit is worth, loses when short and costs when spoiled."""
-    items, days = morning.now.items, Calendar.of(timeline).period.days
+    items, days = snapshot.now.items, Calendar.of(timeline).period.days
     price = pl.Series(items["price"]).fill_nan(None)
     terms = (
         "unit_cost",
@@ -61,7 +61,8 @@ def stakes(
             loss=loss(items),
             spoil=pl.coalesce("unit_cost", price) + col("waste_cost").fill_null(0),
             # Stock that waits for its season is not excess, so the usual rate counts where it is higher.
-            daily=pl.max_horizontal(pl.Series(morning.now.outlook.rate), sku_classes["mean_demand"]) / days,
+            daily=pl.max_horizontal(pl.Series(snapshot.now.distribution.rate), sku_classes["mean_demand"])
+            / days,
         )
     )
 

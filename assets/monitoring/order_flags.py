@@ -7,9 +7,9 @@ from restock.assets.common.keys import KEY, Calendar, of_row, periods_until, wit
 from restock.assets.common.step import step
 from restock.assets.monitoring.exceptions import flag
 from restock.assets.planning.reasons import units, when
-from restock.assets.planning.snapshot import Morning, arrival_slots
+from restock.assets.planning.snapshot import PlanningSnapshot, arrival_slots
 from restock.assets.planning.suppliers import period_starts
-from restock.models.inventory.items import span
+from restock.models.inventory.items import protection_interval
 from restock.models.inventory.simulator import SHORT
 from restock.models.planning.projection import Projection
 
@@ -18,24 +18,30 @@ col = pl.col
 
 
 def _shortages(
-    facts: pl.DataFrame, orders: pl.DataFrame, futures: Projection, morning: Morning, calendar: Calendar
+    facts: pl.DataFrame,
+    orders: pl.DataFrame,
+    inventory_paths: Projection,
+    snapshot: PlanningSnapshot,
+    calendar: Calendar,
 ) -> list[pl.DataFrame]:
-    steps, lanes = futures.short.shape[1], np.arange(facts.height)
-    short = np.pad(futures.expected[SHORT].cumsum(1), ((0, 0), (1, 0)))
-    likely = futures.short_yet >= LIKELY
+    steps, lanes = inventory_paths.short.shape[1], np.arange(facts.height)
+    short = np.pad(inventory_paths.expected[SHORT].cumsum(1), ((0, 0), (1, 0)))
+    likely = inventory_paths.short_yet >= LIKELY
     first = np.where(likely.any(1), likely.argmax(1), steps)
     before = np.ceil(periods_until(facts["due_date"], calendar) - 0.05).astype(int).clip(0, steps)
     # Where a later order stands in for a lot, the plan relies on it.
     awaited = ((facts["netted"] > 0) & (facts["proposed"] == 0)) | facts["second_lot"]
     facts = facts.with_columns(
-        runs_out=period_starts(calendar, steps + 1)[np.where(likely.any(1), first, futures.short.argmax(1))],
+        runs_out=period_starts(calendar, steps + 1)[
+            np.where(likely.any(1), first, inventory_paths.short.argmax(1))
+        ],
         too_late=first < before,
-        chance=futures.short_yet[lanes, before - 1] * 100,
+        chance=inventory_paths.short_yet[lanes, before - 1] * 100,
         early_short=short[lanes, before],
     ).filter("stock_known")
-    rows, slots = orders["row"].to_numpy(), arrival_slots(morning.now.items, orders, calendar)
+    rows, slots = orders["row"].to_numpy(), arrival_slots(snapshot.now.items, orders, calendar)
     # Only a shortage within today's cover is firm: after that, later orders can still prevent it.
-    spans = span(morning.now.items)
+    spans = protection_interval(snapshot.now.items)
     until = np.minimum(slots, np.ceil(spans[rows]).astype(int)).clip(max=steps)
     late = (
         orders.with_columns(
@@ -148,17 +154,20 @@ def _open_orders(facts: pl.DataFrame, orders: pl.DataFrame, calendar: Calendar) 
 
 @step(family="flags", member="orders")
 def order_flags(
-    stakes: pl.DataFrame,
-    futures: Projection,
-    morning: Morning,
+    decision_values: pl.DataFrame,
+    inventory_paths: Projection,
+    snapshot: PlanningSnapshot,
     incoming: pl.DataFrame,
     timeline: pl.DataFrame,
 ) -> pl.DataFrame:
     """Series that will run out, and open orders that come too late or too soon."""
     calendar, name = Calendar.of(timeline), pl.format("order {} ({} units)", "order_id", units("quantity", 4))
-    orders = with_rows(incoming, stakes).with_columns(
+    orders = with_rows(incoming, decision_values).with_columns(
         name=name.fill_null(pl.format("the order of {}", units("quantity", 4)))
     )
     return pl.concat(
-        [*_shortages(stakes, orders, futures, morning, calendar), *_open_orders(stakes, orders, calendar)]
+        [
+            *_shortages(decision_values, orders, inventory_paths, snapshot, calendar),
+            *_open_orders(decision_values, orders, calendar),
+        ]
     )

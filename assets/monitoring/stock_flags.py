@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from restock.assets.common.keys import KEY, describing
+from restock.assets.common.keys import KEY, join_attributes
 from restock.assets.common.step import step
 from restock.assets.monitoring.exceptions import flag
 from restock.assets.planning.reasons import DEMAND, money, units
@@ -156,27 +156,27 @@ def _rules(facts: pl.DataFrame) -> list[pl.DataFrame]:
 
 
 @step(family="flags", member="stock")
-def stock_flags(stakes: pl.DataFrame) -> pl.DataFrame:
+def stock_flags(decision_values: pl.DataFrame) -> pl.DataFrame:
     """Dead, excess and expiring stock, orders that a rule cuts, and missing data."""
-    return pl.concat([*_stock(stakes), *_rules(stakes)])
+    return pl.concat([*_stock(decision_values), *_rules(decision_values)])
 
 
 @step(family="flags", member="unplanned")
 def unplanned(
-    series: pl.DataFrame, known_stock: pl.DataFrame, known_bookings: pl.DataFrame, items: pl.DataFrame
+    series: pl.DataFrame, stock_as_of: pl.DataFrame, customer_orders_as_of: pl.DataFrame, items: pl.DataFrame
 ) -> pl.DataFrame:
     """Rows about items that have no demand history, which no series takes up."""
     costs = items.group_by("item").agg(pl.max("unit_cost"))
 
     def strays(table: pl.DataFrame, name: str) -> pl.DataFrame:
         totals = table.group_by(KEY).agg(pl.sum(name)).with_row_index("line")
-        return totals.join(describing(series, totals), on="line", how="anti").join(
+        return totals.join(join_attributes(series, totals), on="line", how="anti").join(
             costs, on="item", how="left"
         )
 
     found = [
         flag(
-            strays(known_stock, "on_hand"),
+            strays(stock_as_of, "on_hand"),
             "dead_stock",
             col("on_hand") > 0,
             col("on_hand"),
@@ -187,7 +187,7 @@ def unplanned(
             ),
         ),
         flag(
-            strays(known_bookings, "quantity"),
+            strays(customer_orders_as_of, "quantity"),
             "unplanned",
             col("quantity") > 0,
             col("quantity"),

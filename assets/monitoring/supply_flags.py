@@ -13,9 +13,13 @@ NAMED = 5
 col = pl.col
 
 
-def _lacking(lines: pl.DataFrame, draws: pl.DataFrame) -> pl.DataFrame:
+def _lacking(lines: pl.DataFrame, dependent_demand: pl.DataFrame) -> pl.DataFrame:
     """For each parent that starts in this period: the components whose stock cannot serve all who need them."""
-    needs = draws.filter(col("made"), col("firm"), step=0).group_by(*KEY, "parent").agg(pl.sum("quantity"))
+    needs = (
+        dependent_demand.filter(col("made"), col("firm"), step=0)
+        .group_by(*KEY, "parent")
+        .agg(pl.sum("quantity"))
+    )
     # A component that takes no time to get is there in time.
     at_once = (col("quantity") + col("placed")) * (col("due_date") <= col("order_date")) * ~col("held")
     stock = lines.filter("projected").select(*KEY, there=(col("on_hand") - col("backlog")).clip(0) + at_once)
@@ -40,7 +44,7 @@ def _lacking(lines: pl.DataFrame, draws: pl.DataFrame) -> pl.DataFrame:
 @step(family="flags", member="supply")
 def shortfalls(
     decisions: pl.DataFrame,
-    draws: pl.DataFrame,
+    dependent_demand: pl.DataFrame,
     flows: pl.DataFrame,
     plan_terms: pl.DataFrame,
     plan_items: Items,
@@ -53,7 +57,7 @@ def shortfalls(
     return pl.concat(
         [
             flag(
-                lines.join(_lacking(lines, draws), on=KEY, nulls_equal=True),
+                lines.join(_lacking(lines, dependent_demand), on=KEY, nulls_equal=True),
                 "components_short",
                 col("share") > 0,
                 starting * col("share"),

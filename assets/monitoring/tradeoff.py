@@ -12,8 +12,8 @@ from restock.models.inventory.kpis import kpis
 from restock.models.numerics.arrays import Flags, Floats, find, ratio
 from restock.models.policies import BASELINES
 from restock.models.policies.base import MinMax
-from restock.models.tournament.contest import Contest
-from restock.models.tournament.policies import Trial, leagues
+from restock.models.tournament.policies import Trial, segments_of
+from restock.models.tournament.split import BacktestSplit
 
 CAUTION = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0)
 """Multiples of the cost of running short."""
@@ -32,11 +32,11 @@ def _point(figures: Mapping[str, Floats], each: Floats) -> dict[str, float]:
 
 
 @step()
-def tradeoff_curve(scenarios: Scenarios, contest: Contest) -> list[dict[str, float]]:
+def tradeoff_curve(scenarios: Scenarios, split: BacktestSplit) -> list[dict[str, float]]:
     """Stock and fill rate under min/max from the champions' forecasts, at several degrees of caution."""
     test, each = scenarios.test, _measured(scenarios)[0]
     ledgers = (MinMax().simulate(test, np.full((1, len(each)), caution))[0] for caution in CAUTION)
-    return [_point(kpis(test, ledger, contest.reporting), each) for ledger in ledgers]
+    return [_point(kpis(test, ledger, split.reporting), each) for ledger in ledgers]
 
 
 @step(publish=True)
@@ -45,7 +45,7 @@ def tradeoff(
     trials: Mapping[str, Trial],
     policy_champions: Champions,
     scenarios: Scenarios,
-    contest: Contest,
+    split: BacktestSplit,
     item_terms: pl.DataFrame,
     cover: pl.DataFrame,
 ) -> pl.DataFrame:
@@ -58,7 +58,7 @@ def tradeoff(
             {f: np.select(applies, [trials[name].kpis[f] for name in names]) for f in figures}, each
         )
 
-    places = policy_champions.places(leagues(contest.classes, scenarios.test.items))
+    places = policy_champions.places(segments_of(split.classes, scenarios.test.items))
     baselines = [name for name in BASELINES if trials[name].applied.any()]
     rows = [{"point": "curve", **point} for point in tradeoff_curve]
     rows.append(
@@ -71,7 +71,7 @@ def tradeoff(
         applied = [trials[name].applied for name in baselines]
         usual = baselines[np.bincount(np.argmax(applied, 0)).argmax()]
         rows.append({"point": usual, **mixed(baselines, applied)})
-    counted = cover["counted"].gather(find(item_terms["series_id"].to_numpy(), contest.panel.ids))
+    counted = cover["counted"].gather(find(item_terms["series_id"].to_numpy(), split.panel.ids))
     if counted.is_not_null().any():
         rows.append({"point": "today", "stock": float(counted.fill_null(0).clip(0).to_numpy() @ each)})
     return pl.DataFrame(rows).fill_nan(None).with_columns(measure=pl.lit("value" if money else "units"))

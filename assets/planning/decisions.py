@@ -10,11 +10,11 @@ from restock.assets.planning import holds
 from restock.assets.planning.reasons import rationing, reason
 from restock.assets.planning.reviews import MAY_ORDER
 from restock.assets.planning.second_opinion import plain_order
-from restock.assets.planning.snapshot import Morning, sendable
+from restock.assets.planning.snapshot import PlanningSnapshot, sendable
 from restock.assets.planning.transfers import OF_SOURCE
 from restock.models.inventory.simulator import round_orders
 from restock.models.numerics.arrays import Floats
-from restock.models.planning.allocation import CENT, Terms, settle
+from restock.models.planning.allocation import CENT, Terms, allocate
 
 TOP_UP_DAYS = 183
 """The most demand that a top-up buys ahead."""
@@ -23,12 +23,14 @@ SAME = 0.05
 DOUBTFUL = (pl.col("maybe_placed") * pl.col("unit_cost")).filter(BOUGHT).sum()
 
 
-def _settle(lines: pl.DataFrame, morning: Morning, budget: float, longest: float) -> dict[str, pl.Series]:
+def _allocate(
+    lines: pl.DataFrame, snapshot: PlanningSnapshot, budget: float, longest: float
+) -> dict[str, pl.Series]:
     """Decide as if nothing were placed yet, then take off what is. So placing the orders leaves none.
 
     `whole` is the first decision.
     """
-    now, after = sendable(morning.now), sendable(morning.placed)
+    now, after = sendable(snapshot.now), sendable(snapshot.placed)
     supplier = lines["supplier"].rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
     bought = (lines["route"] == "buy").to_numpy()
     ready = (lines["may_order"] & lines["hold_reason"].is_null()).to_numpy() & bought
@@ -39,7 +41,7 @@ def _settle(lines: pl.DataFrame, morning: Morning, budget: float, longest: float
     # With a line of unknown value, the gap to the minimum is unknown too.
     minimum[supplier[ready & (wanted > 0) & np.isnan(cost)]] = 0
     terms = Terms(supplier, minimum, 0 * minimum, budget, longest)
-    rounds = [settle(now, wanted * ready, free, terms)]
+    rounds = [allocate(now, wanted * ready, free, terms)]
     quantity = whole = np.where(ready, rounds[0].quantity, wanted)
     if placed.any():
         left = (quantity - placed).round(6).clip(0)
@@ -47,7 +49,7 @@ def _settle(lines: pl.DataFrame, morning: Morning, budget: float, longest: float
         terms = terms._replace(
             spent=np.bincount(supplier, placed * bought * np.nan_to_num(cost), len(minimum))
         )
-        rounds.append(settle(after, left * ready, free, terms))
+        rounds.append(allocate(after, left * ready, free, terms))
         quantity = np.where(ready, rounds[1].quantity, left)
     quantity = np.where(lines["route"] == "transfer", lines["transfer"], quantity)
     return {
@@ -75,12 +77,12 @@ def _confirm_presumed(lines: pl.DataFrame) -> pl.DataFrame:
 
 @step(publish=True)
 def decisions(
-    morning: Morning,
+    snapshot: PlanningSnapshot,
     plan_terms: pl.DataFrame,
     order_dates: pl.DataFrame,
     cover: pl.DataFrame,
     proposals: pl.DataFrame,
-    manual: pl.DataFrame,
+    todays_overrides: pl.DataFrame,
     reviews: pl.DataFrame,
     flows: pl.DataFrame,
     usage: pl.DataFrame,
@@ -93,24 +95,31 @@ def decisions(
     terms += ["component", "supplies", "includes_usage"]
     aside = usage.hstack([*flows.select("own_share", "recorded_to_used"), assignment["adjusted"]])
     lines = order_dates.hstack(
-        [*plan_terms.select(terms), *cover.drop(KEY, "early_gap"), *proposals, *manual, *reviews, *aside]
+        [
+            *plan_terms.select(terms),
+            *cover.drop(KEY, "early_gap"),
+            *proposals,
+            *todays_overrides,
+            *reviews,
+            *aside,
+        ]
     )
     lines = lines.with_columns(
         may_order=MAY_ORDER,
         rationing=rationing(),
         wanted=pl.coalesce("order_override", "proposed") * MAY_ORDER,
-        expected_waste=pl.Series(_waste(morning)),
+        expected_waste=pl.Series(_waste(snapshot)),
         plain_order=plain_order(),
     )
     lines = lines.with_columns(unusual=holds.UNUSUAL).with_columns(hold_reason=holds.of_the_order())
     longest = TOP_UP_DAYS / Calendar.of(timeline).period.days
-    settled = _settle(lines, morning, np.inf if budget is None else budget, longest)
+    allocated = _allocate(lines, snapshot, np.inf if budget is None else budget, longest)
     if budget is not None and (doubt := lines.select(DOUBTFUL).item()):
-        over = settled["quantity"] > _settle(lines, morning, budget - doubt, longest)["quantity"]
+        overage = allocated["quantity"] > _allocate(lines, snapshot, budget - doubt, longest)["quantity"]
         lines = lines.with_columns(
-            pl.col("hold_reason").fill_null(pl.when(over).then(pl.lit(holds.MAYBE_SPENT)))
+            pl.col("hold_reason").fill_null(pl.when(overage).then(pl.lit(holds.MAYBE_SPENT)))
         )
-    lines = _confirm_presumed(lines.with_columns(**settled))
+    lines = _confirm_presumed(lines.with_columns(**allocated))
     sent = pl.col("quantity") * pl.col("hold_reason").is_null()
     value = ((sent + pl.col("placed")) * pl.col("unit_cost")).sum().over("supplier")
     lines = lines.with_columns(
@@ -126,15 +135,13 @@ def decisions(
     )
 
 
-def _waste(morning: Morning) -> Floats:
+def _waste(snapshot: PlanningSnapshot) -> Floats:
     """Of the smallest lot that can be bought, the units expected to expire, where that lot outlasts its life."""
-    items, outlook = morning.now.items, morning.now.outlook
-    lot = round_orders(items, morning.now.state, np.full(len(items), 1e-3))
-    lanes, waste = (
-        np.flatnonzero(lot > np.where(items["life"] > 0, outlook.over(items["life"])[0], np.inf)),
-        0 * lot,
-    )
-    sells = outlook.take(lanes).quantiles_over(items["life"][lanes], (np.arange(64) + 0.5) / 64)
+    items, distribution = snapshot.now.items, snapshot.now.distribution
+    lot = round_orders(items, snapshot.now.state, np.full(len(items), 1e-3))
+    lanes = np.flatnonzero(lot > np.where(items["life"] > 0, distribution.over(items["life"])[0], np.inf))
+    waste = 0 * lot
+    sells = distribution.take(lanes).quantiles_over(items["life"][lanes], (np.arange(64) + 0.5) / 64)
     waste[lanes] = (lot[lanes, None] - sells).clip(0).mean(1)
     return waste
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from restock.assets.common.keys import Calendar, counting, describing, per_series, with_rows
+from restock.assets.common.keys import Calendar, join_attributes, join_quantities, per_series, with_rows
 from restock.assets.common.shards import Catalogue
 from restock.assets.common.step import step
 from restock.assets.core.routes import tree_of
@@ -19,9 +19,9 @@ SILENT_SHARE = 0.2
 @step()
 def unrecorded_receipts(
     item_terms: pl.DataFrame,
-    known_stock: pl.DataFrame,
+    stock_as_of: pl.DataFrame,
     stock_lots: pl.DataFrame,
-    known_orders: pl.DataFrame,
+    open_orders_as_of: pl.DataFrame,
     earlier_orders: pl.DataFrame,
     earlier_plans: pl.DataFrame,
     receipts: pl.DataFrame,
@@ -38,15 +38,17 @@ def unrecorded_receipts(
 
     def last_due(orders: pl.DataFrame) -> pl.Series:
         due = orders.filter(pl.col("due_date") <= plan_date)
-        return per_series(describing(item_terms, due), count, pl.max("due_date"), None)
+        return per_series(join_attributes(item_terms, due), count, pl.max("due_date"), None)
 
     facts = item_terms.select(
         "backorders",
-        counted_on=per_series(counting(item_terms, known_stock, "stock"), count, pl.max("as_of"), None),
+        counted_on=per_series(
+            join_quantities(item_terms, stock_as_of, "stock"), count, pl.max("as_of"), None
+        ),
         on_hand=per_series(with_rows(stock_lots, item_terms), count, pl.sum("on_hand")),
         was_open=last_due(earlier_orders),
         was_proposed=last_due(earlier_plans.rename({"last_due": "due_date"})),
-        still_open=last_due(known_orders),
+        still_open=last_due(open_orders_as_of),
     )
     fell_due = pl.max_horizontal("was_open", "was_proposed") > pl.col("counted_on")
     oversold = (
@@ -63,8 +65,8 @@ def doubts(
     flows: pl.DataFrame,
     empty_shelves: Ints,
     unrecorded_receipts: Flags,
-    known_stock: pl.DataFrame,
-    manual: pl.DataFrame,
+    stock_as_of: pl.DataFrame,
+    todays_overrides: pl.DataFrame,
     timeline: pl.DataFrame,
 ) -> pl.DataFrame:
     """For each series, the doubts about its data that hold an order of any size."""
@@ -77,9 +79,9 @@ def doubts(
             totals[lanes] = tree.passed_up(tree.total(1.0 * values[lanes]))
         return totals
 
-    silent: Flags = (traits.closed * period.days >= SILENT_DAYS) & ~manual["stopped"].to_numpy()
+    silent: Flags = (traits.closed * period.days >= SILENT_DAYS) & ~todays_overrides["stopped"].to_numpy()
     served = np.nan_to_num(traits.mean) * (traits.pattern != "dead")
-    counts = counting(plan_terms, known_stock, "stock")
+    counts = join_quantities(plan_terms, stock_as_of, "stock")
     return pl.DataFrame(
         {
             "postdated": per_series(counts, len(panel), pl.max("as_of") > plan_date + LEEWAY, False),

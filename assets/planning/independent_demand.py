@@ -10,32 +10,37 @@ from restock.assets.common.step import step
 from restock.assets.core.overrides import by_period
 from restock.assets.core.routes import counted_whole
 from restock.assets.forecasting.forecasts import moved_to
-from restock.models.demand.outlook import Outlook
-from restock.models.planning.course import continued
-from restock.models.tournament.contest import HORIZON, Reach
+from restock.models.demand.distribution import DemandDistribution
+from restock.models.planning.time_phased_plan import continued
+from restock.models.tournament.split import HORIZON, Reach
 
 
 @step()
-def own_outlook(
-    agreed_outlook: Outlook,
+def independent_demand(
+    consensus_forecast: DemandDistribution,
     flows: pl.DataFrame,
     links: pl.DataFrame,
     series_overrides: pl.DataFrame,
     panel: Catalogue,
     planning_reach: Reach,
     horizon: int | None,
-) -> Outlook | None:
+) -> DemandDistribution | None:
     """Where series feed others: the demand of their own customers, far enough ahead for the lowest component."""
     if not links.height:
         return None
-    outlook, width = agreed_outlook, agreed_outlook.mean.shape[1]
+    distribution, width = consensus_forecast, consensus_forecast.mean.shape[1]
     starts = panel.period.start(panel.first + panel.periods + np.arange(width + 1))
     forecast = np.isnan(by_period(series_overrides, "forecast", len(panel), starts))
-    outlook = moved_to(outlook, outlook.mean * np.where(forecast, flows.select("own_share").to_numpy(), 1))
+    distribution = moved_to(
+        distribution, distribution.mean * np.where(forecast, flows.select("own_share").to_numpy(), 1)
+    )
     if links["made"].any():
         cycle = panel.period.week
         steps = max((horizon or HORIZON[panel.period.name]) + planning_reach.longest + cycle, width)
         at = continued(np.arange(steps), width, cycle)
-        longer = {name: np.take(getattr(outlook, name), at, 1) for name in ("mean", "noise", "drift")}
-        outlook = replace(outlook, **longer)
-    return replace(outlook, whole=counted_whole(outlook.whole, links))
+        longer = {
+            name: np.take(getattr(distribution, name), at, 1)
+            for name in ("mean", "period_variance", "level_error")
+        }
+        distribution = replace(distribution, **longer)
+    return replace(distribution, whole=counted_whole(distribution.whole, links))

@@ -4,17 +4,17 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from restock.assets.common.keys import KEY, Calendar, counting, numbered, of_row
+from restock.assets.common.keys import KEY, Calendar, join_quantities, numbered, of_row
 from restock.assets.common.step import step
 from restock.assets.core.records import delay_days
-from restock.models.delays.spread import Spread
+from restock.models.delays.distribution import DelayDistribution
 from restock.models.inventory.items import DELAY_SHARES
 
 
 @step(publish=True)
 def incoming(
     item_terms: pl.DataFrame,
-    known_orders: pl.DataFrame,
+    open_orders_as_of: pl.DataFrame,
     earlier_orders: pl.DataFrame,
     delay_risk: pl.DataFrame,
     order_dates: pl.DataFrame,
@@ -30,8 +30,8 @@ def incoming(
     mark = pl.coalesce("order_id", *(pl.col(name).cast(pl.String) for name in ("due_date", "quantity")))
     mark = pl.concat_str(*KEY, mark, separator="\0", ignore_nulls=True)
     new = ~mark.is_in(earlier_orders.select(mark).to_series().implode())
-    orders = known_orders.select(*KEY, *columns, delay_risk["probability_late"], new=new)
-    orders = counting(item_terms, orders, "open_orders")
+    orders = open_orders_as_of.select(*KEY, *columns, delay_risk["probability_late"], new=new)
+    orders = join_quantities(item_terms, orders, "open_orders")
     lead = of_row(item_terms["lead_time_days"]).ceil().cast(pl.Int64)
     due = pl.coalesce("due_date", pl.col("order_date") + pl.duration(days=lead))
     # What is overdue or undated is not on the shelf, and is taken to need half a lead time more.
@@ -79,21 +79,23 @@ def incoming(
     )
 
 
-def delays_ahead(orders: pl.DataFrame, item_terms: pl.DataFrame, plan_date: date) -> Spread:
+def delays_ahead(orders: pl.DataFrame, item_terms: pl.DataFrame, plan_date: date) -> DelayDistribution:
     """Days after its promised date at which each order comes, given its own risk and that it has not come yet."""
     terms = item_terms.select("delay_days", "usual_delay_days")[orders["row"]]
     # A lead time that was measured includes the usual delay, and a supplier's promise does not.
     unpromised = terms["usual_delay_days"].fill_null(0) * orders["due_date"].is_not_null()
     days = delay_days(terms) + unpromised.to_numpy()[:, None]
     waited = (plan_date - orders["promised_date"]).dt.total_days().cast(pl.Float64).to_numpy()
-    usual = Spread(days, DELAY_SHARES * days.any(1, keepdims=True))
+    usual = DelayDistribution(days, DELAY_SHARES * days.any(1, keepdims=True))
     return usual.given(orders["probability_late"].to_numpy(), waited)
 
 
 @step(publish=True)
-def bookings(item_terms: pl.DataFrame, known_bookings: pl.DataFrame, timeline: pl.DataFrame) -> pl.DataFrame:
+def bookings(
+    item_terms: pl.DataFrame, customer_orders_as_of: pl.DataFrame, timeline: pl.DataFrame
+) -> pl.DataFrame:
     """What customers have ordered, by series and due date."""
-    booked = counting(item_terms, known_bookings, "customer_orders")
+    booked = join_quantities(item_terms, customer_orders_as_of, "customer_orders")
     return (
         booked.group_by("row", "due_date")
         .agg(pl.sum("quantity"))

@@ -11,7 +11,7 @@ from restock.assets.common.keys import KEY, Calendar, numbered, of_row, periods_
 from restock.assets.common.step import step
 from restock.assets.core.routes import FROM, TO, item_levels
 from restock.assets.planning.decisions import decisions
-from restock.assets.planning.later_reviews import course
+from restock.assets.planning.later_reviews import time_phased_plan
 from restock.assets.planning.proposals import proposals
 from restock.assets.planning.reviews import reviews
 from restock.assets.planning.snapshot import plan_date_position
@@ -20,18 +20,25 @@ from restock.assets.planning.transfers import of_rows
 from restock.assets.policy.trials import CODE
 from restock.models.inventory.simulator import ORDERED
 from restock.models.numerics.arrays import Ints, ratio
-from restock.models.planning.course import continued
+from restock.models.planning.time_phased_plan import continued
 
-CHAIN: tuple[Callable[..., Any], ...] = (cycles, plan_date_position, reviews, proposals, decisions, course)
+CHAIN: tuple[Callable[..., Any], ...] = (
+    cycles,
+    plan_date_position,
+    reviews,
+    proposals,
+    decisions,
+    time_phased_plan,
+)
 """The plan's own steps. Made items draw on no budget, so they come out here as in the whole plan."""
-MADE_HERE = {"morning", "cover", "draws", *(function.__name__ for function in CHAIN)}
+MADE_HERE = {"snapshot", "cover", "dependent_demand", *(function.__name__ for function in CHAIN)}
 READS = sorted({name for function in CHAIN for name in inspect.signature(function).parameters} - MADE_HERE)
 BY_ROW = (
     "series",
     "plan_terms",
     "plan_items",
     "order_dates",
-    "manual",
+    "todays_overrides",
     "assignment",
     "flows",
     "usage",
@@ -49,10 +56,15 @@ FIRM = pl.col("kind").is_in(["open", "placed", "today"])
 col = pl.col
 
 
-def _planned(given: Mapping[str, Any], rows: Ints, draws: pl.DataFrame) -> dict[str, Any]:
-    """The chain's assets for these series alone, as far ahead as the outlook goes."""
-    outlook = of_rows(given["own_outlook"], rows)
-    values = {**given, "draws": draws, "own_outlook": outlook, "horizon": outlook.mean.shape[1]}
+def _planned(given: Mapping[str, Any], rows: Ints, dependent_demand: pl.DataFrame) -> dict[str, Any]:
+    """The chain's assets for these series alone, as far ahead as the distribution goes."""
+    distribution = of_rows(given["independent_demand"], rows)
+    values = {
+        **given,
+        "dependent_demand": dependent_demand,
+        "independent_demand": distribution,
+        "horizon": distribution.mean.shape[1],
+    }
     values |= {name: given[name][rows] for name in BY_ROW}
     values["series_overrides"] = with_rows(given["series_overrides"].drop("row"), values["series"])
     for function in CHAIN:
@@ -63,17 +75,19 @@ def _planned(given: Mapping[str, Any], rows: Ints, draws: pl.DataFrame) -> dict[
 
 def _production(plan: Mapping[str, Any], rows: Ints, calendar: Calendar) -> pl.DataFrame:
     """When each made series starts how many units. A later start is as uncertain as the demand that calls for it."""
-    lines, outlook = plan["decisions"], plan["morning"].now.outlook
-    units, cycle = plan["course"].ledger[ORDERED].astype(float), calendar.period.week
+    lines, distribution = plan["decisions"], plan["snapshot"].now.distribution
+    units, cycle = plan["time_phased_plan"].ledger[ORDERED].astype(float), calendar.period.week
     units[:, 0] = lines["quantity"]
     # One whose stock is not known is taken to be in its stride, starting what it will sell a lead time on.
     ahead = np.arange(units.shape[1]) + plan["plan_items"]["lead"].astype(int)[:, None]
-    usual = np.take_along_axis(outlook.mean, continued(ahead, outlook.mean.shape[1], cycle), 1).astype(float)
+    usual = np.take_along_axis(
+        distribution.mean, continued(ahead, distribution.mean.shape[1], cycle), 1
+    ).astype(float)
     units = np.where(lines.select("projected"), units, usual * ~lines.select("stopped").to_numpy())
     # The last steps stand for all later ones, so they hold the rate and not a lot.
     units[:, -cycle:] = usual[:, -cycle:] * units[:, 1:].any(1, keepdims=True)
     lanes, steps = np.nonzero(units * (lines["route"] == "make").to_numpy()[:, None])
-    later, mean = steps > 0, outlook.mean.sum(1)
+    later, mean = steps > 0, distribution.mean.sum(1)
     kind = np.select([steps >= units.shape[1] - cycle, later], ["rate", "planned"], "today")
     starts = {
         "user": rows[lanes],
@@ -82,8 +96,8 @@ def _production(plan: Mapping[str, Any], rows: Ints, calendar: Calendar) -> pl.D
         "kind": kind,
         "held": (lines["held"] & lines["stock_known"]).to_numpy()[lanes],
         "units": units[lanes, steps].round(4),
-        "dispersion": ratio(outlook.noise.sum(1), mean, 0)[lanes] * later,
-        "cv": ratio(outlook.drift.sum(1), mean, 0)[lanes] * later,
+        "dispersion": ratio(distribution.period_variance.sum(1), mean, 0)[lanes] * later,
+        "cv": ratio(distribution.level_error.sum(1), mean, 0)[lanes] * later,
     }
     return pl.DataFrame(starts).cast(pl.Schema(STARTS))
 
@@ -129,15 +143,15 @@ def _exploded(
             *(*KEY, "parent", "parent_location", "date", "step", "kind", "made", "held"),
             quantity=quantity,
             firm=FIRM,
-            noise=quantity * col("quantity") * col("dispersion"),
-            drift=quantity * col("cv"),
+            period_variance=quantity * col("quantity") * col("dispersion"),
+            level_error=quantity * col("cv"),
         )
         .sort(pl.all())
     )
 
 
 @step(reads=tuple(READS), code=CODE)
-def draws(given: Mapping[str, Any], links: pl.DataFrame) -> pl.DataFrame:
+def dependent_demand(given: Mapping[str, Any], links: pl.DataFrame) -> pl.DataFrame:
     """What each series has to give, and when: to its parents' production, and to transfers that have yet to leave."""
     series, calendar = given["series"], Calendar.of(given["timeline"])
     found = _exploded(_unissued(given, calendar), links, series, calendar)
@@ -151,10 +165,10 @@ def draws(given: Mapping[str, Any], links: pl.DataFrame) -> pl.DataFrame:
 
 
 @step(publish=True)
-def requirements(draws: pl.DataFrame) -> pl.DataFrame:
+def requirements(dependent_demand: pl.DataFrame) -> pl.DataFrame:
     """The units of each component that each parent's open, today's and planned production takes, by start date."""
     return (
-        draws.filter(col("made"), col("kind") != "rate")
+        dependent_demand.filter(col("made"), col("kind") != "rate")
         .group_by(
             col("item").alias("component"),
             "location",

@@ -15,7 +15,9 @@ MAY_ORDER = pl.col("reviewed") & ~pl.col("stopped") & pl.col("replaced_by").is_n
 
 
 @step()
-def manual(series_overrides: pl.DataFrame, order_dates: pl.DataFrame, timeline: pl.DataFrame) -> pl.DataFrame:
+def todays_overrides(
+    series_overrides: pl.DataFrame, order_dates: pl.DataFrame, timeline: pl.DataFrame
+) -> pl.DataFrame:
     """For each series, the overrides that bear on today's order."""
     (period, _, today), kind = Calendar.of(timeline), pl.col("kind")
     # A forecast override names calendar periods, and a plan's period may lie across two of those.
@@ -44,7 +46,7 @@ def reviews(
     plan_items: Items,
     order_dates: pl.DataFrame,
     cover: pl.DataFrame,
-    manual: pl.DataFrame,
+    todays_overrides: pl.DataFrame,
     doubts: pl.DataFrame,
     incoming: pl.DataFrame,
     earlier_plans: pl.DataFrame,
@@ -60,7 +62,7 @@ def reviews(
     )
     rows = (
         plan_terms.join(earlier_plans, on=KEY, how="left", nulls_equal=True, maintain_order="left")
-        .hstack([*manual, *doubts, *cover.select("counted", "expected_demand", "required_held")])
+        .hstack([*todays_overrides, *doubts, *cover.select("counted", "expected_demand", "required_held")])
         .hstack(order_dates.select("order_day", "order_date"))
         .with_columns(last_order=per_series(open_orders, len(plan_items), pl.max("order_date"), None))
     )

@@ -5,12 +5,12 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from restock.assets.common.keys import KEY, Calendar, describing, per_series
+from restock.assets.common.keys import KEY, Calendar, join_attributes, per_series
 from restock.assets.common.shards import Catalogue
 from restock.assets.common.step import step
 from restock.assets.core.routes import tree_of
 from restock.models.demand.panel import Panel
-from restock.models.inventory.items import Items, span, usual_lot
+from restock.models.inventory.items import Items, protection_interval, usual_lot
 from restock.models.numerics.arrays import Floats, mean_observed
 from restock.models.planning.cycles import Cycles
 
@@ -54,11 +54,13 @@ def usage(
 ) -> pl.DataFrame:
     """For each series, without any forecast: the stock that its sales call for, and the largest usual order."""
     items, (lanes, tree) = cycles.at(0, plan_items).items, tree_of(series)
-    rate, margin = panel.by_series(_usage, panel.split(span(items))) * flows["own_share"].to_numpy()
-    level = rate * span(items) + margin
+    rate, margin = (
+        panel.by_series(_usage, panel.split(protection_interval(items))) * flows["own_share"].to_numpy()
+    )
+    level = rate * protection_interval(items) + margin
     if len(lanes):
         rate[lanes], margin[lanes] = tree.total(rate[lanes]), tree.total(margin[lanes])
-        level[lanes] = rate[lanes] * span(items)[lanes] + margin[lanes]
+        level[lanes] = rate[lanes] * protection_interval(items)[lanes] + margin[lanes]
     moved = np.maximum(rate, flows["used"].to_numpy())
     lot = np.minimum(usual_lot(items, moved), (moved * LONGEST_LOT_YEARS * panel.period.per_year).clip(1))
     since = Calendar.of(timeline).plan_date - timedelta(365 * YEARS)
@@ -70,7 +72,7 @@ def usage(
             ),
         ]
     )
-    ordered = per_series(describing(series, past), series.height, pl.max("quantity")).to_numpy()
+    ordered = per_series(join_attributes(series, past), series.height, pl.max("quantity")).to_numpy()
     worth = np.where(items["unit_cost"] > 0, items["unit_cost"], items["price"])
     worth = np.where(worth > 0, worth, np.median(worth[worth > 0]) if (worth > 0).any() else 1)
     spent = moved * items["review"] * worth

@@ -10,24 +10,24 @@ from restock.assets.common.step import step
 from restock.assets.core.routes import source_rows, tree_of
 from restock.assets.planning import dependent
 from restock.assets.planning.transfers import Network, with_downstream
-from restock.models.demand.outlook import Outlook
-from restock.models.inventory.items import Items, span
+from restock.models.demand.distribution import DemandDistribution
+from restock.models.inventory.items import Items, protection_interval
 from restock.models.inventory.levels import with_shadow_prices
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.inventory.simulator import State
 from restock.models.numerics.arrays import Floats, Ints
-from restock.models.planning.course import take
 from restock.models.planning.cycles import Cycle, Cycles
+from restock.models.planning.time_phased_plan import take
 
 
 @dataclass(frozen=True)
-class Morning:
-    now: Situation
+class PlanningSnapshot:
+    now: DecisionContext
     """Without the orders placed on the plan date, so that a second run decides as the first did."""
-    placed: Situation
+    placed: DecisionContext
     """With them."""
     booked: Floats
-    """(series, step): the part of the outlook's mean that customers have ordered, or that is `required`."""
+    """(series, step): the part of the distribution's mean that customers have ordered, or that is `required`."""
     required: Floats | None = None
     """(series, step): what production and open transfers take, where any series feeds another."""
     network: Network | None = None
@@ -36,7 +36,9 @@ class Morning:
     def covered(self) -> Floats:
         """What is booked until the order after today's can arrive."""
         return np.asarray(
-            (self.booked * (np.arange(self.booked.shape[1]) < span(self.now.items)[:, None])).sum(1)
+            (
+                self.booked * (np.arange(self.booked.shape[1]) < protection_interval(self.now.items)[:, None])
+            ).sum(1)
         )
 
     @property
@@ -44,28 +46,26 @@ class Morning:
         """The part of that which stock and open orders do not cover."""
         return np.asarray(((self.covered - self.now.position) * (self.covered > 0)).clip(0))
 
-    def reserved(self) -> tuple[Situation, Floats]:
+    def reserved(self) -> tuple[DecisionContext, Floats]:
         """The situation once customers' orders due before the next delivery are served, and what is left owing.
 
         A policy takes demand that it cannot meet in time to be lost, but a booked order waits.
         """
-        items, state, outlook = (
-            self.now.items,
-            self.now.state.take(np.arange(len(self.booked))),
-            self.now.outlook,
-        )
+        items = self.now.items
+        state = self.now.state.take(np.arange(len(self.booked)))
+        distribution = self.now.distribution
         lost_sales = ~items["backorders"]
         early = self.booked * (np.arange(self.booked.shape[1]) < items["lead"][:, None]) * lost_sales[:, None]
         owed = take(state.stock, early.sum(1) + state.backlog * lost_sales)
         owed = take(state.pipeline, owed, np.floor(items["lead"]))
         state.backlog[lost_sales] = 0
-        outlook = replace(outlook, mean=(outlook.mean - early).clip(0).astype(np.float32))
-        return replace(self.now, state=state, outlook=outlook), owed
+        distribution = replace(distribution, mean=(distribution.mean - early).clip(0).astype(np.float32))
+        return replace(self.now, state=state, distribution=distribution), owed
 
 
-def sendable(now: Situation) -> Situation:
+def sendable(now: DecisionContext) -> DecisionContext:
     """Goods with no pack are ordered in hundredths, or finer where less than one sells in a period."""
-    items, rate = now.items.copy(), now.outlook.rate
+    items, rate = now.items.copy(), now.distribution.rate
     grain = 10 ** (np.floor(np.log10(np.where(rate > 0, rate, 1).clip(1e-4, 1))) - 2)
     items["pack"] = np.where(items["pack"] > 0, items["pack"], grain)
     return replace(now, items=items)
@@ -88,7 +88,7 @@ def _shelf(items: Items, lots: pl.DataFrame, calendar: Calendar, slots: int) -> 
     left = pl.col("left")
     unseen = (
         pl.when(life == 0)
-        .then(left < of_row(span(items)))
+        .then(left < of_row(protection_interval(items)))
         .otherwise((left < 1) | (left <= pl.col("transit")))
     )
     lots = lots.filter((pl.col("expiry_date") > calendar.plan_date).fill_null(True)).with_columns(
@@ -113,7 +113,12 @@ def _with_orders(items: Items, shelf: State, orders: pl.DataFrame, calendar: Cal
 
 
 def _unsold(
-    lots: pl.DataFrame, own: Outlook, served: Outlook, items: Items, source: Ints, calendar: Calendar
+    lots: pl.DataFrame,
+    own: DemandDistribution,
+    served: DemandDistribution,
+    items: Items,
+    source: Ints,
+    calendar: Calendar,
 ) -> pl.DataFrame:
     """Each lot's periods left, and its units that will not sell before then, the oldest selling first.
 
@@ -145,14 +150,14 @@ def _maybe_today(cycle: Cycle, calendar: Calendar) -> pl.Expr:
 
 @step(
     {
-        "morning": "What the policies see on the plan date: costs, stock, open orders and the outlook",
+        "snapshot": "What the policies see on the plan date: costs, stock, open orders and the demand to come",
         "cover": "For each series, the supply and the demand until the order after today's can arrive",
     },
 )
 def plan_date_position(
-    agreed_outlook: Outlook,
-    own_outlook: Outlook | None,
-    draws: pl.DataFrame,
+    consensus_forecast: DemandDistribution,
+    independent_demand: DemandDistribution | None,
+    dependent_demand: pl.DataFrame,
     plan_items: Items,
     cycles: Cycles,
     series: pl.DataFrame,
@@ -164,31 +169,33 @@ def plan_date_position(
     calendar, cycle, count = Calendar.of(timeline), cycles.at(0, plan_items), series.height
     items = cycle.items
     orders, booked = with_rows(incoming, series), with_rows(bookings, series)
-    outlook = (own_outlook or agreed_outlook).from_within(
+    distribution = (independent_demand or consensus_forecast).from_within(
         float(calendar.period.position(calendar.plan_date) % 1)
     )
-    by_step, ahead = np.zeros((count, outlook.mean.shape[1] + 1)), booked.filter(~pl.col("overdue"))
-    steps = periods_until(ahead["due_date"], calendar).astype(int).clip(max=outlook.mean.shape[1])
+    by_step, ahead = np.zeros((count, distribution.mean.shape[1] + 1)), booked.filter(~pl.col("overdue"))
+    steps = periods_until(ahead["due_date"], calendar).astype(int).clip(max=distribution.mean.shape[1])
     np.add.at(by_step, (ahead["row"].to_numpy(), steps), ahead["quantity"].to_numpy())
     # The last step stands for all later ones, so a booking in it would repeat for ever.
     every = periods_until(bookings.filter(pl.col("quantity") > 0)["due_date"], calendar).astype(int)
-    if (every == outlook.mean.shape[1] - 1).any():
+    if (every == distribution.mean.shape[1] - 1).any():
         longer = {
-            name: np.pad(getattr(outlook, name), ((0, 0), (0, 1)), "edge")
-            for name in ("mean", "noise", "drift")
+            name: np.pad(getattr(distribution, name), ((0, 0), (0, 1)), "edge")
+            for name in ("mean", "period_variance", "level_error")
         }
-        outlook, by_step[:, -1] = replace(outlook, **longer), 0
-    by_step = by_step[:, : outlook.mean.shape[1]]
-    outlook = replace(outlook, mean=np.maximum(outlook.mean, by_step).astype(np.float32))
-    draws, required, (lanes, tree) = with_rows(draws, series), None, tree_of(series)
-    if own_outlook:
-        outlook = dependent.added_to(outlook, draws)
-        required = dependent.by_step(draws, pl.col("quantity"), by_step.shape)
-    own, outlook = outlook, with_downstream(outlook, lanes, tree)
+        distribution, by_step[:, -1] = replace(distribution, **longer), 0
+    by_step = by_step[:, : distribution.mean.shape[1]]
+    distribution = replace(distribution, mean=np.maximum(distribution.mean, by_step).astype(np.float32))
+    dependent_demand, required, (lanes, tree) = with_rows(dependent_demand, series), None, tree_of(series)
+    if independent_demand:
+        distribution = dependent.added_to(distribution, dependent_demand)
+        required = dependent.by_step(dependent_demand, pl.col("quantity"), by_step.shape)
+    own, distribution = distribution, with_downstream(distribution, lanes, tree)
 
-    lots = _unsold(with_rows(stock_lots, series), own, outlook, items, source_rows(series), calendar)
+    lots = _unsold(with_rows(stock_lots, series), own, distribution, items, source_rows(series), calendar)
     # The last slot holds every later order, so it lies beyond all that is planned or projected.
-    shelf = _shelf(items, lots, calendar, max(int(span(items).max()), outlook.mean.shape[1]) + 2)
+    shelf = _shelf(
+        items, lots, calendar, max(int(protection_interval(items).max()), distribution.mean.shape[1]) + 2
+    )
     moved = orders.filter(pl.col("placed_today") & (of_row(series["route"]) == "transfer"))
     # The morning's decision is made again from the morning's stock, with what has left since.
     left = per_series(moved.filter("issued"), count, pl.sum("quantity")).to_numpy()
@@ -196,19 +203,19 @@ def plan_date_position(
     on_hand = shelf.on_hand
     backlog = per_series(booked.filter("overdue"), count, pl.sum("quantity")).to_numpy()
     shelf.backlog[:] += take(shelf.stock, backlog)
-    items = with_shadow_prices(items, dependent.evened(outlook, draws))
+    items = with_shadow_prices(items, dependent.evened(distribution, dependent_demand))
     now, placed = (
-        Situation(
+        DecisionContext(
             int(calendar.period.index(calendar.plan_date)),
             items,
             _with_orders(items, shelf, rows, calendar),
-            outlook,
+            distribution,
         )
         for rows in (orders.filter(~pl.col("placed_today")), orders)
     )
     network = None
     if len(lanes):
-        firm = by_step + dependent.by_step(draws.filter("firm"), pl.col("quantity"), by_step.shape)
+        firm = by_step + dependent.by_step(dependent_demand.filter("firm"), pl.col("quantity"), by_step.shape)
         entered = per_series(moved, count, pl.sum("quantity")).to_numpy()
         network = Network.of(lanes, tree, own, now, firm, entered)
     in_time = now.state.position(items) - on_hand + backlog
@@ -224,17 +231,17 @@ def plan_date_position(
         presumed=per_series(orders.filter("placed_today", "unsure"), count, pl.sum("quantity")),
         maybe_placed=per_series(orders.filter(_maybe_today(cycle, calendar)), count, pl.sum("quantity")),
         backlog=backlog,
-        booked=(by_step * (np.arange(by_step.shape[1]) < span(items)[:, None])).sum(1),
-        expected_demand=own.over(span(items))[0],
+        booked=(by_step * (np.arange(by_step.shape[1]) < protection_interval(items)[:, None])).sum(1),
+        expected_demand=own.over(protection_interval(items))[0],
         early_gap=now.lost_before_delivery(),
         short_dated=(now.state.position(items) - now.position).round(9),
-        **dependent.within(draws, span(items)),
+        **dependent.within(dependent_demand, protection_interval(items)),
     )
     booked_or_required = by_step if required is None else by_step + required
-    return {"morning": Morning(now, placed, booked_or_required, required, network), "cover": cover}
+    return {"snapshot": PlanningSnapshot(now, placed, booked_or_required, required, network), "cover": cover}
 
 
 @step()
-def situation(morning: Morning) -> Situation:
-    """The plan date's costs, stock and outlook alone, from which a Gymnasium environment starts."""
-    return morning.now
+def decision_context(snapshot: PlanningSnapshot) -> DecisionContext:
+    """The plan date's costs, stock and distribution alone, from which a Gymnasium environment starts."""
+    return snapshot.now

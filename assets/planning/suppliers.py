@@ -13,7 +13,7 @@ from restock.assets.core.records import items_of
 from restock.models.inventory.items import Items
 from restock.models.numerics.arrays import Array, Flags
 from restock.models.planning.cycles import Cycles
-from restock.models.tournament.contest import HORIZON
+from restock.models.tournament.split import HORIZON
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 

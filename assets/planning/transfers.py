@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from restock.models.demand.outlook import Outlook
-from restock.models.inventory.items import Items, span
-from restock.models.inventory.scenario import Situation
+from restock.models.demand.distribution import DemandDistribution
+from restock.models.inventory.items import Items, protection_interval
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.inventory.simulator import round_orders
 from restock.models.network.contest import NetworkChampions
 from restock.models.network.policies import View, shelves
@@ -30,21 +30,24 @@ OF_SOURCE = ("source_free", "source_asked", "source_own")
 """What `todays` says of each series' source, for the reason of a rationed line."""
 
 
-def of_rows(outlook: Outlook, rows: Ints) -> Outlook:
-    """An outlook that holds these series alone."""
-    arrays = {name: getattr(outlook, name)[rows] for name in ("mean", "noise", "drift", "whole", "recent")}
-    return Outlook(**arrays, rows=np.arange(len(rows)))
+def of_rows(distribution: DemandDistribution, rows: Ints) -> DemandDistribution:
+    """A distribution that holds these series alone."""
+    arrays = {
+        name: getattr(distribution, name)[rows]
+        for name in ("mean", "period_variance", "level_error", "whole", "recent")
+    }
+    return DemandDistribution(**arrays, rows=np.arange(len(rows)))
 
 
-def with_downstream(outlook: Outlook, lanes: Ints, tree: Tree) -> Outlook:
-    """Every series' outlook, with a source's taking in all the demand that it serves."""
+def with_downstream(distribution: DemandDistribution, lanes: Ints, tree: Tree) -> DemandDistribution:
+    """Every series' distribution, with a source's taking in all the demand that it serves."""
     if not len(lanes):
-        return outlook
-    pooled, arrays = tree.pooled(outlook.take(lanes)), {}
-    for name in ("mean", "noise", "drift"):
-        arrays[name] = getattr(outlook, name).copy()
+        return distribution
+    pooled, arrays = tree.pooled(distribution.take(lanes)), {}
+    for name in ("mean", "period_variance", "level_error"):
+        arrays[name] = getattr(distribution, name).copy()
         arrays[name][lanes] = getattr(pooled, name)
-    return replace(outlook, **arrays)
+    return replace(distribution, **arrays)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Network:
 
     lanes: Ints
     tree: Tree
-    own: Outlook
+    own: DemandDistribution
     """Without the demand downstream."""
     stock: Floats
     """What is on the shelf or due today, less what is overdue to customers."""
@@ -67,8 +70,8 @@ class Network:
         cls,
         lanes: Ints,
         tree: Tree,
-        own: Outlook,
-        now: Situation,
+        own: DemandDistribution,
+        now: DecisionContext,
         firm: Floats,
         placed: Floats,
     ) -> Self:
@@ -83,7 +86,7 @@ class Network:
     def requests(
         self,
         champions: NetworkChampions,
-        now: Situation,
+        now: DecisionContext,
         booked: Floats,
         fixed: Floats,
         known: Flags,
@@ -94,13 +97,16 @@ class Network:
         items, booked = now.items[lanes], booked[lanes]
         # A store that is no longer replenished is no reason to buy.
         selling = ~(stopped[lanes] & ~tree.supplies)[:, None]
-        own = replace(own, **{name: getattr(own, name) * selling for name in ("mean", "noise", "drift")})
+        own = replace(
+            own,
+            **{name: getattr(own, name) * selling for name in ("mean", "period_variance", "level_error")},
+        )
         rules, shift = champions.rules(View.of(tree, items, own))
         steps = np.arange(booked.shape[1])
-        rules["booked"] = (booked * (steps < span(items)[:, None])).sum(1)
+        rules["booked"] = (booked * (steps < protection_interval(items)[:, None])).sum(1)
         rules["early"] = (rules["early"] - (booked * (steps < items["lead"][:, None])).sum(1)).clip(0)
         figures, state = np.empty((FIGURES, len(lanes))), shelves(now.state.take(lanes))
-        reach = np.floor(span(items)).astype(np.int64)
+        reach = np.floor(protection_interval(items)).astype(np.int64)
         ask(items, tree.shape, rules, shift, state, reach, fixed[lanes], known[lanes], figures)
         return Requests(tree, items, rules, shift, figures)
 
@@ -131,7 +137,12 @@ class Requests:
 
 
 def todays(
-    network: Network, requests: Requests, now: Situation, after: Situation, turns: Ints, known: Flags
+    network: Network,
+    requests: Requests,
+    now: DecisionContext,
+    after: DecisionContext,
+    turns: Ints,
+    known: Flags,
 ) -> dict[str, Floats]:
     """The columns of `proposals`, for the network's lanes. Requests are served in their `turns`, from 0.
 

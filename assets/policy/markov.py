@@ -11,12 +11,12 @@ from restock.assets.common.step import step
 from restock.assets.forecasting.backtests import Champions
 from restock.assets.policy.trials import CODE, Scenarios
 from restock.models.inventory.markov import Process
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.inventory.simulator import HELD, SHORT, State
 from restock.models.numerics.arrays import Floats, find, ratio
 from restock.models.policies.mdp import small_spaces
-from restock.models.tournament.contest import Contest
-from restock.models.tournament.policies import Tuned, leagues
+from restock.models.tournament.policies import Tuned, segments_of
+from restock.models.tournament.split import BacktestSplit
 
 MOST_ITEMS, MOST_STATES, DISCOUNT = 200, 1000, 0.99
 NAMES = {"item": pl.String, "location": pl.String}
@@ -28,10 +28,10 @@ COSTS = (
 STATES = NAMES | dict.fromkeys(("on_hand", "on_order", "order", "reward", "value", "probability"), pl.Float64)
 
 
-def _orders(tuned: Tuned, now: Situation, knobs: Floats, state: State) -> Floats:
+def _orders(tuned: Tuned, now: DecisionContext, parameters: Floats, state: State) -> Floats:
     lanes = np.zeros(len(state.backlog), int)
     return tuned.policy.order(
-        Situation(0, now.items[lanes], state, now.outlook.take(lanes)), knobs[:, lanes]
+        DecisionContext(0, now.items[lanes], state, now.distribution.take(lanes)), parameters[:, lanes]
     )[0]
 
 
@@ -47,18 +47,20 @@ def markov(
     trained_policies: dict[str, Tuned],
     policy_champions: Champions,
     scenarios: Scenarios,
-    contest: Contest,
+    split: BacktestSplit,
     history: Catalogue,
     history_keys: pl.DataFrame,
 ) -> dict[str, pl.DataFrame]:
-    now = scenarios.whole.situation(len(scenarios.whole.demand) - 1).steady()
-    league, keys = leagues(contest.classes, now.items), history_keys[find(history.ids, contest.panel.ids)]
+    now = scenarios.whole.decision_context(len(scenarios.whole.demand) - 1).steady()
+    segment, keys = segments_of(split.classes, now.items), history_keys[find(history.ids, split.panel.ids)]
     costs, states = [], [pl.DataFrame(schema=STATES)]
     for lane, (space, demand) in list(small_spaces(now, MOST_STATES).items())[:MOST_ITEMS]:
-        name = policy_champions.names[policy_champions.places(league[[lane]])[0]]
+        name = policy_champions.names[policy_champions.places(segment[[lane]])[0]]
         tuned = trained_policies[name]
         process = Process.of(
-            space, demand, partial(_orders, tuned, now.take(np.array([lane])), tuned.knobs(league[[lane]]))
+            space,
+            demand,
+            partial(_orders, tuned, now.take(np.array([lane])), tuned.parameters(segment[[lane]])),
         )
         share, state = process.stationary(), space.state(process.states)
         fill = float(1 - ratio(share @ process.ledger[:, SHORT], demand @ np.arange(len(demand))))

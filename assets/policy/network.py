@@ -15,7 +15,7 @@ from restock.assets.core.routes import tree_of
 from restock.assets.policy.supply_settings import Supply
 from restock.models.demand.panel import Panel
 from restock.models.forecasters import create, module_of
-from restock.models.inventory.items import Items, span
+from restock.models.inventory.items import Items, protection_interval
 from restock.models.network.contest import POLICIES, Field, NetworkChampions
 from restock.models.network.policies import served
 from restock.models.network.simulation import COST, SHORTAGE, STOCK, UNMET
@@ -23,8 +23,8 @@ from restock.models.network.tree import Tree
 from restock.models.numerics.arrays import find
 from restock.models.planning.cycles import in_whole_periods
 from restock.models.planning.links import Links
-from restock.models.tournament.contest import Contest, Reach
 from restock.models.tournament.forecasting import Backtest
+from restock.models.tournament.split import BacktestSplit, Reach
 
 FORECASTERS = ("ets", "ses")
 """The policies all follow the first of these that the settings allow, which is quick, or else the last."""
@@ -48,21 +48,19 @@ class Sample:
     def field(self, forecaster: str, seed: int) -> Field:
         tree, panel, fed = self.tree, self.panel, self.tree.shape.children
         links = Links(fed, tree.source[fed], np.ones((len(fed), 1)))
-        spans = np.ceil(links.longest(span(self.items)))[tree.source < 0]
+        spans = np.ceil(links.longest(protection_interval(self.items)))[tree.source < 0]
         reach = Reach(int(np.median(spans)), int(spans.max()))
-        contest = Contest.of(panel, reach, reach.horizon(panel.period, None), len(panel))
-        _, share, _ = links.usage(
-            last_year(panel, contest.tune), np.array(self.includes_usage), tree.supplies
-        )
+        split = BacktestSplit.of(panel, reach, reach.horizon(panel.period, None), len(panel))
+        _, share, _ = links.usage(last_year(panel, split.tune), np.array(self.includes_usage), tree.supplies)
         share = share[:, None]
         actual, demand = (np.rint(each * share) for each in (panel.actual, panel.demand))
         own = {
             name: np.where(share < 1, values, getattr(panel, name)).astype(np.float32)
             for name, values in {"actual": actual, "demand": demand}.items()
         }
-        contest = replace(contest, panel=replace(panel, **own))
-        backtest = Backtest.run(forecaster, create(forecaster), contest, seed)
-        return Field.of(tree, self.items, contest, backtest.outlooks(contest, contest.tune, contest.end))
+        split = replace(split, panel=replace(panel, **own))
+        backtest = Backtest.run(forecaster, create(forecaster), split, seed)
+        return Field.of(tree, self.items, split, backtest.distributions(split, split.tune, split.end))
 
 
 @step()
@@ -121,9 +119,9 @@ def network_contest(
     names = field.champions(results)
     for name in set(names):
         policies[name].fit(field.whole, drafts[name], seed)
-    contest, test, tree = field.contest, field.test.scenario, field.test.tree
-    service, window = served(tree, test.items), contest.reporting
-    edges = contest.panel.period.start(contest.panel.first + np.array([contest.report, contest.end]))
+    split, test, tree = field.split, field.test.scenario, field.test.tree
+    service, window = served(tree, test.items), split.reporting
+    edges = split.panel.period.start(split.panel.first + np.array([split.report, split.end]))
     keys = pl.DataFrame(network_sample.keys, dict.fromkeys(network_sample.keys, pl.String)).with_columns(
         priced=~service,
         first_date=edges[0],

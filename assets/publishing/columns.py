@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from restock.assets.common.keys import KEY
-from restock.assets.ingest.as_of import KNOWN
+from restock.assets.ingest.as_of import AS_OF
 from restock.assets.ingest.schema.schemas import TABLES
 
 
@@ -88,7 +88,7 @@ DECLARED = {
 def columns_of(asset: str) -> dict[str, About]:
     if asset in TABLES:
         return _plain(**{column.name: column.description for column in TABLES[asset].columns})
-    if table := next((table for table, known in KNOWN.items() if known == asset), None):
+    if table := next((table for table, known in AS_OF.items() if known == asset), None):
         return _copied(table, **{name: about.description for name, about in columns_of(table).items()})
     return _plain(**{name: about.description for name, about in _copied("").items()}) | DECLARED.get(
         asset, {}

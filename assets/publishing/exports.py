@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from restock.assets.common.keys import KEY, describing, per_series
+from restock.assets.common.keys import KEY, join_attributes, per_series
 
 # Heading and width. What follows the value is for the planner, and is not printed.
 LINE = {
@@ -68,7 +68,7 @@ def write_odoo_rules(
     """
     levels = reorder_levels.hstack(item_terms.select("series_id", "pack_size"))
     # Of several rules within a warehouse, the one for the location nearest to its top is taken.
-    existing = describing(levels, odoo_rules).sort(
+    existing = join_attributes(levels, odoo_rules).sort(
         "general", pl.col("stock_location").str.len_chars(), "stock_location", "rule_id"
     )
     rule_id, place = (

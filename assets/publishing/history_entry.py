@@ -10,12 +10,12 @@ from restock.assets.common import issued
 from restock.assets.common.keys import KEY, Calendar
 from restock.assets.core.earlier_plans import DECISIONS
 from restock.assets.core.routes import to_buy
-from restock.assets.ingest.as_of import KNOWN
+from restock.assets.ingest.as_of import AS_OF
 
 AS_THEY_ARE = ("orders", "reorder_levels", "earlier_plans")
 
 
-READS = (*AS_THEY_ARE, *KNOWN.values(), "decisions", "forecasts", "timeline", "stock_known")
+READS = (*AS_THEY_ARE, *AS_OF.values(), "decisions", "forecasts", "timeline", "stock_known")
 
 
 def record(project: Path, stage: Path, given: Mapping[str, Any]) -> None:
@@ -25,7 +25,7 @@ def record(project: Path, stage: Path, given: Mapping[str, Any]) -> None:
         (pl.col("order_override").is_not_null() | pl.col("stopped")) & ~pl.col("held")
     )
     numbers = pl.selectors.float()
-    tables = {name: given[name] for name in AS_THEY_ARE} | {name: given[a] for name, a in KNOWN.items()}
+    tables = {name: given[name] for name in AS_THEY_ARE} | {name: given[a] for name, a in AS_OF.items()}
     tables |= {
         "decisions": decided.select(*DECISIONS),
         "overridden": overridden.select(

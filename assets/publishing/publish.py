@@ -11,7 +11,7 @@ import polars as pl
 
 from restock.assets.common import atomic_publish
 from restock.assets.common.database import connect
-from restock.assets.common.keys import Calendar, describing
+from restock.assets.common.keys import Calendar, join_attributes
 from restock.assets.common.step import step
 from restock.assets.common.what_if import WhatIf
 from restock.assets.ingest.parsing.sql import file_literal, literal
@@ -36,10 +36,10 @@ def publishing(folder: Path) -> Iterator[Path]:
         (folder / LOG).unlink(missing_ok=True)
 
 
-def settle(project: Path) -> None:
+def recover(project: Path) -> None:
     """Tidy up after a run that was killed while publishing."""
     for folder in (project / "outputs", *project.glob("outputs/as-of/*")):
-        atomic_publish.settle(folder)
+        atomic_publish.recover(folder)
 
 
 def write_warehouse(folder: Path, tables: Mapping[str, Path], lineage: pl.DataFrame) -> None:
@@ -79,7 +79,7 @@ def plan_notes(
     lead_times: pl.DataFrame,
     bom: pl.DataFrame,
     network: pl.DataFrame,
-    incumbent_leagues: list[str],
+    incumbent_segments: list[str],
     stale_data: bool,
     backdated: bool,
     stock_known: bool,
@@ -107,15 +107,15 @@ def plan_notes(
         and not item_terms["item"].is_in(bom["parent"].implode()).any(),
         "No location in the demand is in network, so network is not used.": network.height > 0
         and not item_terms["location"].is_in(network["location"].implode()).any(),
-        f"Your own min/max cost less on past demand, so it orders in these classes: {', '.join(incumbent_leagues)}.": (
-            bool(incumbent_leagues)
+        f"Your own min/max cost less on past demand, so it orders in these classes: {', '.join(incumbent_segments)}.": (
+            bool(incumbent_segments)
         ),
         f"This plan is a what-if: {what_if}.": what_if != WhatIf(),
     }
     lines = overrides.with_row_index("line")
     unmatched = {
         "These overrides match no planned item and location, and do nothing": lines.join(
-            describing(item_terms, lines), on="line", how="anti"
+            join_attributes(item_terms, lines), on="line", how="anti"
         )["item"],
         "These suppliers are named by no planned item, so their terms are not used": suppliers.join(
             item_terms, on="supplier", how="anti"

@@ -83,8 +83,8 @@ def judge_columns(past: pl.DataFrame, opened: pl.DataFrame) -> pl.DataFrame:
     rows: list[tuple[str, str | None, str | None]] = []
     for name in (name for name in past.columns if name.startswith(OTHER) and past.height):
         full = sum(use is not None for _, use, _ in rows) == MOST_COLUMNS
-        verdict = (None, f"only {MOST_COLUMNS} columns are used") if full else _judge(name, past, opened)
-        rows.append((name.removeprefix(OTHER), *verdict))
+        outcome = (None, f"only {MOST_COLUMNS} columns are used") if full else _judge(name, past, opened)
+        rows.append((name.removeprefix(OTHER), *outcome))
     return pl.DataFrame(
         rows, dict.fromkeys(("column", "used_as", "left_out_because"), pl.String), orient="row"
     )

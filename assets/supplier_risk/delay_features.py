@@ -117,10 +117,8 @@ def orders_of(
     tally, record = np.zeros((lines.height, 2)), np.zeros((lines.height, 0, 0), np.float32)
     if dated:
         found, record = _records(lines, everything)
-        tally, numbers = (
-            found.select("lates", "lines").to_numpy(),
-            numbers.hstack(found.select("^recent_.*$")),
-        )
+        tally = found.select("lates", "lines").to_numpy()
+        numbers = numbers.hstack(found.select("^recent_.*$"))
     age = lines.select((pl.lit(known_by) - col("settled")).dt.total_days() / 365).to_series()
     return Orders(
         lines["hash"].to_numpy(),

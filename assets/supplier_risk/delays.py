@@ -16,7 +16,7 @@ from restock.models.delays.orders import Orders
 from restock.models.delays.preparation import PRIOR_LINES
 from restock.models.delays.scores import auc, calibration, log_loss
 from restock.models.numerics.periods import Period
-from restock.models.tournament.contest import cut_off
+from restock.models.tournament.split import cut_off
 
 if TYPE_CHECKING:
     from restock.models.delays.ensemble import Ensemble
@@ -130,10 +130,8 @@ def delay_risk(
         (known.sum().over("lane") + PRIOR_LINES * usual) / (known.count().over("lane") + PRIOR_LINES)
     ).cast(float)
     opened = lines.with_columns(chance=pl.when(col("late").filter(~col("open")).count() > 0).then(rate))
-    opened, basis = (
-        opened.filter("open"),
-        "the supplier's late rate: too few late or punctual orders for a model",
-    )
+    opened = opened.filter("open")
+    basis = "the supplier's late rate: too few late or punctual orders for a model"
     if delay_examples and delay_model and opened.height:
         orders = orders_of(opened, lines, delay_columns, bool(delay_examples.orders.record.shape[1]), today)
         opened, basis = opened.with_columns(chance=np.asarray(delay_model.predict(orders))), "ensemble"

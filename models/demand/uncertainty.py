@@ -13,8 +13,8 @@ from scipy.optimize import minimize
 from scipy.special import digamma, gammaln
 
 from restock.models.demand.classes import life
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.demand.forecast import Forecast, outcomes
-from restock.models.demand.outlook import Outlook
 from restock.models.demand.panel import Panel
 from restock.models.numerics.arrays import Flags, Floats, Ints, ratio
 from restock.models.numerics.jit import kernel, over_rows
@@ -30,7 +30,7 @@ WANDER = 0.3
 
 
 @kernel
-def _character(
+def _level_and_dispersion(
     first: int, last: int, demand: Floats, origins: Ints, lag: int, memory: int, out: Floats
 ) -> None:
     """Each series' mean and its variance over mean, weighted to the periods just before each origin."""
@@ -56,10 +56,12 @@ def _character(
             out[0, i, o], out[1, i, o] = level, (1 - guess) * own + guess * (min(level, 1.0) + 0.3 * level)
 
 
-def character(panel: Panel, origins: Ints) -> Floats:
+def level_and_dispersion(panel: Panel, origins: Ints) -> Floats:
     out = np.empty((2, len(panel), len(origins)))
     lag, memory = (panel.period.week), RECENT[panel.period.name]
-    over_rows(_character, len(panel), panel.demand, np.asarray(origins), lag, memory, out, grain=256)
+    over_rows(
+        _level_and_dispersion, len(panel), panel.demand, np.asarray(origins), lag, memory, out, grain=256
+    )
     return out
 
 
@@ -73,8 +75,8 @@ def _terms(mean: Floats, level: Floats, dispersion: Floats) -> list[Floats]:
 
 def _worst_misses(actual: Floats, mean: Floats, level: Floats, dispersion: Floats) -> Floats:
     """Each case's largest error in demand summed from its origin, in standard deviations under `PRIOR`."""
-    noise, drift = _variances(PRIOR, mean, level, dispersion)
-    variance, due = noise.cumsum(1) + np.sqrt(drift).cumsum(1) ** 2, mean.cumsum(1)
+    period_variance, level_error = _variances(PRIOR, mean, level, dispersion)
+    variance, due = period_variance.cumsum(1) + np.sqrt(level_error).cumsum(1) ** 2, mean.cumsum(1)
     # Square roots make the errors of small and large counts alike.
     error = 2 * np.abs(np.sqrt(actual.cumsum(1)) - np.sqrt(due))
     return np.asarray(np.nan_to_num(ratio(error, np.sqrt(ratio(variance, due)))).max(1))
@@ -108,7 +110,7 @@ class Uncertainty:
         reach = min(max(reach, 4), forecast.mean.shape[-1])
         actual = outcomes(panel, forecast.origins, reach, end).reshape(-1, reach)
         mean = forecast.mean[..., :reach].reshape(-1, reach).astype(float)
-        level, dispersion = character(panel, forecast.origins).reshape(2, -1)
+        level, dispersion = level_and_dispersion(panel, forecast.origins).reshape(2, -1)
         usable = ~np.isnan(actual[:, 0]) & (mean[:, 0] > 0) & (dispersion > 1e-6 * level)
         miss = _worst_misses(actual, mean, level, dispersion) * usable
         cases = np.flatnonzero(
@@ -132,16 +134,21 @@ class Uncertainty:
         terms = terms - centre
 
         def loss(shift: Floats) -> tuple[float, Floats]:
-            noise, drift = np.exp(prior + terms @ (shift.reshape(2, -1) * PRIOR_SD).T).transpose(2, 0, 1)
-            shared = np.sqrt(drift).cumsum(1)[:, lengths]
-            variance = (noise.cumsum(1)[:, lengths] + shared**2) / unit**2
+            period_variance, level_error = np.exp(
+                prior + terms @ (shift.reshape(2, -1) * PRIOR_SD).T
+            ).transpose(2, 0, 1)
+            shared = np.sqrt(level_error).cumsum(1)[:, lengths]
+            variance = (period_variance.cumsum(1)[:, lengths] + shared**2) / unit**2
             score, slope = _log_likelihood(sold, due, variance)
-            by_variance, by_shared = np.zeros((2, *noise.shape))
+            by_variance, by_shared = np.zeros((2, *period_variance.shape))
             by_variance[:, lengths] = slope * known / unit**2
             by_shared[:, lengths] = by_variance[:, lengths] * shared
             later = [x[:, ::-1].cumsum(1)[:, ::-1] for x in (by_variance, by_shared)]
             gradient = (
-                np.tensordot(np.stack([later[0] * noise, later[1] * np.sqrt(drift)]), terms, 2) * PRIOR_SD
+                np.tensordot(
+                    np.stack([later[0] * period_variance, later[1] * np.sqrt(level_error)]), terms, 2
+                )
+                * PRIOR_SD
             )
             worth = evidence / known.sum()
             return shift @ shift / 2 - worth * score[known].sum(), shift - worth * gradient.ravel()
@@ -151,23 +158,28 @@ class Uncertainty:
         shift[:, 0] -= shift @ centre
         return cls(PRIOR + shift)
 
-    def outlooks(self, forecast: Forecast, panel: Panel, periods: Ints) -> list[Outlook]:
-        """The outlook at the start of each period, from the latest forecast made by then."""
-        level, dispersion = character(panel, forecast.origins)
+    def distributions(self, forecast: Forecast, panel: Panel, periods: Ints) -> list[DemandDistribution]:
+        """The distribution at the start of each period, from the latest forecast made by then."""
+        level, dispersion = level_and_dispersion(panel, forecast.origins)
         whole, rows, width = panel.whole, np.arange(len(panel)), RECENT[panel.period.name]
-        observed, outlooks = life(panel, forecast.origins).observed, []
+        observed, distributions = life(panel, forecast.origins).observed, []
         for t in periods:
             o = np.searchsorted(forecast.origins, t, "right") - 1
             mean = forecast.mean[:, o]
-            noise, drift = _variances(self.coefficients, mean, level[:, o], dispersion[:, o])
-            drift = np.minimum(drift, _most_drift(mean, level[:, o], dispersion[:, o], observed[:, o]))
-            ahead = [
-                np.array(x[:, t - forecast.origins[o] :], np.float32) for x in (mean, noise, np.sqrt(drift))
-            ]
-            outlooks.append(
-                Outlook(ahead[0], ahead[1], ahead[2], whole, panel.demand[:, max(t - width, 0) : t], rows)
+            period_variance, level_error = _variances(self.coefficients, mean, level[:, o], dispersion[:, o])
+            level_error = np.minimum(
+                level_error, _most_drift(mean, level[:, o], dispersion[:, o], observed[:, o])
             )
-        return outlooks
+            ahead = [
+                np.array(x[:, t - forecast.origins[o] :], np.float32)
+                for x in (mean, period_variance, np.sqrt(level_error))
+            ]
+            distributions.append(
+                DemandDistribution(
+                    ahead[0], ahead[1], ahead[2], whole, panel.demand[:, max(t - width, 0) : t], rows
+                )
+            )
+        return distributions
 
 
 def _log_likelihood(sold: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:

@@ -18,9 +18,9 @@ def step(
     short = _positive(-net)
     held = (net + short) * (1 - item["decay"])
     pipeline = tf.pad(pipeline[:, 1:], [[0, 0], [0, 1]])
-    morning = pipeline[:, :1] * tf.cast(late == 0, tf.float32)[:, None]
-    pipeline -= tf.pad(morning, [[0, 0], [0, pipeline.shape[1] - 1]])
-    return held - short * waits + morning[:, 0], pipeline, held, lost + short
+    snapshot = pipeline[:, :1] * tf.cast(late == 0, tf.float32)[:, None]
+    pipeline -= tf.pad(snapshot, [[0, 0], [0, pipeline.shape[1] - 1]])
+    return held - short * waits + snapshot[:, 0], pipeline, held, lost + short
 
 
 def _positive(x: Tensor) -> Tensor:

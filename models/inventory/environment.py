@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from restock.models.demand.outlook import Outlook
-from restock.models.inventory.items import Items, make_items, span, usual_lot
+from restock.models.demand.distribution import DemandDistribution
+from restock.models.inventory.items import Items, make_items, protection_interval, usual_lot
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.simulator import HELD, ORDERED, SHORT, SOLD, State, advance, costs, round_orders
 from restock.models.numerics.arrays import Array, Floats
-from restock.models.numerics.distribution import quantiles
+from restock.models.numerics.probability import quantiles
 
 
 class _Shelves:
@@ -48,11 +48,11 @@ class _Shelves:
         mean, variance = (
             np.broadcast_to(x, len(items))[lanes] for x in (mean, mean if variance is None else variance)
         )
-        self.outlook = Outlook.steady(mean, variance, items["pack"][lanes] > 0)
-        self.items = items = with_shadow_prices(items[lanes], self.outlook)
+        self.distribution = DemandDistribution.steady(mean, variance, items["pack"][lanes] > 0)
+        self.items = items = with_shadow_prices(items[lanes], self.distribution)
         self.history, self.periods = None if history is None else history[lanes], periods
         self.lead_chances = lead_chances
-        self.rate, variance = self.outlook.over(1)
+        self.rate, variance = self.distribution.over(1)
         largest = np.maximum(
             1.5 * usual_lot(items, self.rate), (self.rate + 4 * np.sqrt(variance)) * items["review"]
         )
@@ -68,10 +68,10 @@ class _Shelves:
 
     def reset(self, random: np.random.Generator) -> Array:
         count = len(self.items)
-        self._empty(np.floor(random.random(count) * (self.rate * span(self.items) + 1)))
+        self._empty(np.floor(random.random(count) * (self.rate * protection_interval(self.items) + 1)))
         if self.history is None:
             chances = random.random((count, self.periods))
-            self.demand = quantiles(*self.outlook.over(1), self.outlook.counts, chances).T.copy()
+            self.demand = quantiles(*self.distribution.over(1), self.distribution.counts, chances).T.copy()
         else:
             starts = random.integers(0, self.history.shape[1] - self.periods + 1, count)
             self.demand = self.history[np.arange(count), starts + np.arange(self.periods)[:, None]]
@@ -115,8 +115,14 @@ class InventoryEnv(gym.Env[Array, Any]):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         seen, reward, info = self.shelves.step(action, self.np_random)
-        over = self.shelves.period >= self.shelves.periods
-        return seen[0], float(reward[0]), False, over, {name: float(units[0]) for name, units in info.items()}
+        overage = self.shelves.period >= self.shelves.periods
+        return (
+            seen[0],
+            float(reward[0]),
+            False,
+            overage,
+            {name: float(units[0]) for name, units in info.items()},
+        )
 
 
 class InventoryVectorEnv(VectorEnv[Array, Any, Array]):
@@ -127,10 +133,8 @@ class InventoryVectorEnv(VectorEnv[Array, Any, Array]):
     def __init__(self, num_envs: int = 1, **settings: Any) -> None:
         self.shelves = shelves = _Shelves(num_envs, **settings)
         self.num_envs = len(shelves.items)
-        self.single_observation_space, self.single_action_space = (
-            shelves.observation_space,
-            shelves.action_space,
-        )
+        self.single_observation_space = shelves.observation_space
+        self.single_action_space = shelves.action_space
         self.observation_space = batch_space(shelves.observation_space, self.num_envs)
         self.action_space = batch_space(shelves.action_space, self.num_envs)
 

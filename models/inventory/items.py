@@ -39,8 +39,8 @@ GIVEN: dict[str, Any] = {
 }
 # What decisions weigh. Where money was not given these are notional, and are never reported as money.
 DERIVED: dict[str, Any] = {
-    "carry": 0.0,  # keeping a unit for a period
-    "under": 0.0,  # running a unit short; for an item with a service level, the price that meets it
+    "carrying_cost": 0.0,  # keeping a unit for a period
+    "underage": 0.0,  # running a unit short; for an item with a service level, the price that meets it
     "setup": 0.0,  # placing an order
     "spoil": 0.0,  # losing a unit
 }
@@ -56,13 +56,15 @@ def make_items(count: int = 1, /, **given: Any) -> Items:
     for name, value in (GIVEN | {"id": np.arange(count)} | given).items():
         items[name] = value
     costed = items["holding"] > 0
-    items["under"] = items["shortage"] + np.where(items["backorders"], 0, margin(items, items["price"]))
-    unpriced = ~(costed & (items["under"] > 0)) & np.isnan(items["service_level"])
+    items["underage"] = items["shortage"] + np.where(items["backorders"], 0, margin(items, items["price"]))
+    unpriced = ~(costed & (items["underage"] > 0)) & np.isnan(items["service_level"])
     items["service_level"][unpriced] = FILL_TARGET
-    items["carry"] = np.where(costed, items["holding"], 1.0)
+    items["carrying_cost"] = np.where(costed, items["holding"], 1.0)
     items["setup"] = items["order_cost"] * costed
     # With no unit cost, a spoiled unit counts as one that was kept all its life twice over.
-    lost = np.where(costed & (items["unit_cost"] >= 0), items["unit_cost"], items["carry"] * items["life"])
+    lost = np.where(
+        costed & (items["unit_cost"] >= 0), items["unit_cost"], items["carrying_cost"] * items["life"]
+    )
     items["spoil"] = lost + items["waste_cost"] * costed
     return items
 
@@ -71,19 +73,19 @@ def margin(items: Items, price: Floats) -> Floats:
     return np.asarray(np.nan_to_num(price - items["unit_cost"]).clip(0))
 
 
-def span(items: Items) -> Floats:
+def protection_interval(items: Items) -> Floats:
     """Periods that an order has to cover: until the one after it can arrive."""
     return np.asarray(items["lead"] + items["review"])
 
 
-def over(items: Items) -> Floats:
+def overage(items: Items) -> Floats:
     """The cost of one unit too many through a review period."""
-    return np.asarray((items["carry"] + items["decay"] * items["spoil"]) * items["review"])
+    return np.asarray((items["carrying_cost"] + items["decay"] * items["spoil"]) * items["review"])
 
 
 def economic_quantity(items: Items, rate: Floats) -> Floats:
     """Harris's EOQ, sqrt(2 K D / h), for demand at `rate` a period."""
-    return np.asarray(np.sqrt(ratio(2 * items["setup"] * rate * items["review"], over(items), 0)))
+    return np.asarray(np.sqrt(ratio(2 * items["setup"] * rate * items["review"], overage(items), 0)))
 
 
 def usual_lot(items: Items, rate: Floats) -> Floats:

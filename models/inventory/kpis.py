@@ -15,12 +15,12 @@ def decision_costs(scenario: Scenario, ledger: Floats) -> Floats:
     policies as if at the same fill rate.
     """
     items = scenario.items
-    under = np.broadcast_to(scenario.under.mean(0), scenario.demand.shape)
+    underage = np.broadcast_to(scenario.underage.mean(0), scenario.demand.shape)
     if scenario.price is not None:
         by_period = items["shortage"] + np.where(items["backorders"], 0, margin(items, scenario.price))
-        under = np.where(np.isnan(items["service_level"]), by_period, under)
-    fields = {name: items[name] for name in ("carry", "spoil", "setup", "backorders")}
-    return np.asarray(costs(fields | {"under": under}, ledger) * scenario.scored)
+        underage = np.where(np.isnan(items["service_level"]), by_period, underage)
+    fields = {name: items[name] for name in ("carrying_cost", "spoil", "setup", "backorders")}
+    return np.asarray(costs(fields | {"underage": underage}, ledger) * scenario.scored)
 
 
 def money(scenario: Scenario, ledger: Floats) -> dict[str, Floats]:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from restock.models.demand.outlook import Outlook
-from restock.models.inventory.items import DELAY_SHARES, Items, span, usual_lot
+from restock.models.demand.distribution import DemandDistribution
+from restock.models.inventory.items import DELAY_SHARES, Items, protection_interval, usual_lot
 from restock.models.numerics.arrays import Flags, Floats, Ints, ratio
-from restock.models.numerics.distribution import POINTS, STANDARD_GAMMA
 from restock.models.numerics.jit import kernel, over_rows
+from restock.models.numerics.probability import POINTS, STANDARD_GAMMA
 
 RANKED = np.repeat(np.arange(len(DELAY_SHARES)), np.rint(DELAY_SHARES * POINTS).astype(int))
 """Which of an item's delays stands at each of `POINTS` equally likely ranks."""
@@ -125,16 +125,24 @@ def late_moments(items: Items, paces: Floats) -> Floats:
     return out
 
 
-def pace_of(items: Items, outlook: Outlook) -> Floats:
+def pace_of(items: Items, distribution: DemandDistribution) -> Floats:
     """At the demand that is forecast just after the next delivery is due."""
     if not erratic(items).any():
         return np.zeros((len(items), 3))
     beyond = np.maximum(items["delays"][:, -3], items["review"])
-    rate = (outlook.over(span(items) + beyond)[0] - outlook.over(span(items))[0]) / beyond
-    return pace(items, rate, outlook.noise.mean(1)[outlook.rows] * ratio(rate, outlook.rate, 0))
+    rate = (
+        distribution.over(protection_interval(items) + beyond)[0]
+        - distribution.over(protection_interval(items))[0]
+    ) / beyond
+    return pace(
+        items,
+        rate,
+        distribution.period_variance.mean(1)[distribution.rows] * ratio(rate, distribution.rate, 0),
+    )
 
 
-def exposure(items: Items, outlook: Outlook) -> tuple[Floats, Floats]:
+def exposure(items: Items, distribution: DemandDistribution) -> tuple[Floats, Floats]:
     """Mean and variance of demand until the order after today's really arrives."""
-    (mean, variance), late = outlook.over(span(items)), late_moments(items, pace_of(items, outlook))
+    (mean, variance) = distribution.over(protection_interval(items))
+    late = late_moments(items, pace_of(items, distribution))
     return mean + late[0], variance + late[1]

@@ -83,10 +83,8 @@ class Space:
 
     def state(self, states: Ints) -> State:
         state = State.of(self.item.repeat(len(states)))
-        state.stock[:], state.pipeline[:, 1 : 1 + self.width - self.ages] = (
-            states[:, : self.ages],
-            states[:, self.ages :],
-        )
+        state.stock[:] = states[:, : self.ages]
+        state.pipeline[:, 1 : 1 + self.width - self.ages] = states[:, self.ages :]
         net = state.stock[:, 0] - self.floor
         state.stock[:, 0], state.backlog[:] = net.clip(0), (-net).clip(0)
         return state
@@ -116,11 +114,9 @@ def _transitions(
     ages, width = max(item.life, 1), states.shape[1]
     stock, pipeline, backlog = np.zeros((1, ages)), np.zeros((1, width - ages + 2)), np.zeros(1)
     starts, ledger = np.zeros(len(source) + 1, np.int64), np.zeros((len(source), ENTRIES + 1))
-    chances, targets, after = (
-        np.empty(len(source) * len(demand)),
-        np.empty(len(source) * len(demand), np.int32),
-        states[0].copy(),
-    )
+    chances = np.empty(len(source) * len(demand))
+    targets = np.empty(len(source) * len(demand), np.int32)
+    after = states[0].copy()
     at = 0
     for row in range(len(source)):
         for units in range(len(demand)):
@@ -151,10 +147,8 @@ def _transitions(
 @kernel
 def _choices(item: Any, positions: Ints, top: int, largest: int) -> tuple[Ints, Floats]:
     """Every order that each state may place, as parallel lists."""
-    source, orders = (
-        np.empty(len(positions) * (largest + 1), np.int64),
-        np.empty(len(positions) * (largest + 1)),
-    )
+    source = np.empty(len(positions) * (largest + 1), np.int64)
+    orders = np.empty(len(positions) * (largest + 1))
     at = 0
     for state in range(len(positions)):
         for order in range(min(top - positions[state], largest) + 1):
@@ -192,10 +186,8 @@ class Process:
         if policy is None:
             source, orders = _choices(item, positions, space.top, min(largest, space.top + space.floor))
         else:
-            source, orders = (
-                np.arange(len(states)),
-                np.minimum(np.rint(policy(space.state(states))), space.top - positions).clip(0),
-            )
+            source = np.arange(len(states))
+            orders = np.minimum(np.rint(policy(space.state(states))), space.top - positions).clip(0)
         demand = np.asarray(demand, float) / np.sum(demand)
         *matrix, ledger = _transitions(
             item, states, space.floor, space.counts, source, orders.astype(float), demand

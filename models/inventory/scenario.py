@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.demand.panel import Panel
-from restock.models.inventory.items import Items, span, usual_lot
+from restock.models.inventory.items import Items, protection_interval, usual_lot
 from restock.models.inventory.lateness import as_promised, draw_leads, late_moments, pace
 from restock.models.inventory.levels import with_shadow_prices
 from restock.models.inventory.simulator import ENTRIES, ORDERED, State, advance
@@ -21,24 +21,28 @@ from restock.models.numerics.arrays import (
     running_total,
     variance_observed,
 )
-from restock.models.numerics.distribution import quantiles
+from restock.models.numerics.probability import quantiles
 
 
 @dataclass(frozen=True)
-class Situation:
+class DecisionContext:
     """All that a policy may know when it orders."""
 
     period: int
     """Counted from a period in which every item is reviewed."""
     items: Items
     state: State
-    outlook: Outlook
+    distribution: DemandDistribution
 
     @property
     def position(self) -> Floats:
         """The inventory position, without stock that will expire unsold (Broekmeulen and van Donselaar, 2009)."""
         items = self.items
-        rate = self.outlook.over(span(items))[0] / span(items) if items["life"].any() else None
+        rate = (
+            self.distribution.over(protection_interval(items))[0] / protection_interval(items)
+            if items["life"].any()
+            else None
+        )
         return self.state.position(items, rate)
 
     def lost_before_delivery(self) -> Floats:
@@ -46,7 +50,7 @@ class Situation:
         items, pipeline = self.items, self.state.pipeline
         early = pipeline * (np.arange(pipeline.shape[1]) <= np.floor(items["lead"])[:, None])
         usable = self.state.on_hand + self.position - self.state.position(items)
-        lacking = self.outlook.over(items["lead"])[0] - usable - early.sum(1)
+        lacking = self.distribution.over(items["lead"])[0] - usable - early.sum(1)
         return np.asarray(lacking.clip(0) * ~items["backorders"])
 
     @property
@@ -58,23 +62,29 @@ class Situation:
     def at_position(self, position: Floats) -> Self:
         """The same items in mid-stride, with `position` shared between the usual flow on order and the shelf."""
         items = self.items
-        rate = np.minimum(self.outlook.over(span(items))[0], position) / span(items)
-        pipeline = _steady_flow(items, rate, self.outlook.counts)
+        rate = np.minimum(
+            self.distribution.over(protection_interval(items))[0], position
+        ) / protection_interval(items)
+        pipeline = _steady_flow(items, rate, self.distribution.counts)
         return replace(self, state=replace(State.of(items, position - pipeline.sum(1)), pipeline=pipeline))
 
     def take(self, lanes: Ints) -> Self:
-        return type(self)(self.period, self.items[lanes], self.state.take(lanes), self.outlook.take(lanes))
+        return type(self)(
+            self.period, self.items[lanes], self.state.take(lanes), self.distribution.take(lanes)
+        )
 
     def steady_demand(self) -> tuple[Floats, Floats]:
-        """Mean and variance of independent periods that add up to the forecast over an order's span."""
-        mean, variance = self.outlook.over(span(self.items))
-        rate = self.outlook.rate
+        """Mean and variance of independent periods that add up to the forecast over an order's protection interval."""
+        mean, variance = self.distribution.over(protection_interval(self.items))
+        rate = self.distribution.rate
         return rate, ratio(variance, mean, 1) * rate
 
     def steady(self) -> Self:
         """The same items, facing that demand for ever."""
-        outlook = Outlook.steady(*self.steady_demand(), self.outlook.counts)
-        return replace(self, outlook=replace(outlook, recent=self.outlook.recent[self.outlook.rows]))
+        distribution = DemandDistribution.steady(*self.steady_demand(), self.distribution.counts)
+        return replace(
+            self, distribution=replace(distribution, recent=self.distribution.recent[self.distribution.rows])
+        )
 
 
 @dataclass(frozen=True)
@@ -86,8 +96,8 @@ class Scenario:
     start: State
     demand: Floats
     scored: Flags
-    outlooks: Sequence[Outlook]
-    under: Floats
+    distributions: Sequence[DemandDistribution]
+    underage: Floats
     """The cost of a unit short that each period's decision weighs."""
     price: Floats | None = None
     receipts: Floats | None = None
@@ -100,12 +110,12 @@ class Scenario:
         cls,
         panel: Panel,
         items: Items,
-        outlooks: Sequence[Outlook],
+        distributions: Sequence[DemandDistribution],
         first: int,
         receipts: Floats | None = None,
     ) -> Self:
-        """The periods from column `first`, one for each outlook, as they really were."""
-        window = slice(first, first + len(outlooks))
+        """The periods from column `first`, one for each distribution, as they really were."""
+        window = slice(first, first + len(distributions))
         actual = panel.actual[:, window].T.astype(float)
         recent = panel.demand[:, max(first - panel.period.per_year // 2, 0) : first]
         rate = mean_observed(recent, otherwise=0)
@@ -122,49 +132,55 @@ class Scenario:
             start=start,
             demand=np.where(np.isnan(actual), guess, actual),
             scored=~np.isnan(actual) & (np.arange(len(actual))[:, None] >= np.floor(items["lead"])),
-            outlooks=outlooks,
-            under=np.stack([with_shadow_prices(items, outlook)["under"] for outlook in outlooks]),
+            distributions=distributions,
+            underage=np.stack(
+                [with_shadow_prices(items, distribution)["underage"] for distribution in distributions]
+            ),
             price=np.where(np.isnan(panel.price[:, window].T), items["price"], panel.price[:, window].T),
             receipts=None if receipts is None else receipts[:, window].T,
             leads=draw_leads(items, len(actual), np.random.default_rng(first)),
         )
 
     @classmethod
-    def sampled(cls, items: Items, outlook: Outlook, periods: int, random: np.random.Generator) -> Self:
-        """Independent demand from the first step of `outlook`, which the policy knows."""
-        rate, variance = outlook.over(1)
-        demand = quantiles(rate, variance, outlook.counts, random.random((len(items), periods))).T
-        items = with_shadow_prices(items, outlook)
+    def sampled(
+        cls, items: Items, distribution: DemandDistribution, periods: int, random: np.random.Generator
+    ) -> Self:
+        """Independent demand from the first step of `distribution`, which the policy knows."""
+        rate, variance = distribution.over(1)
+        demand = quantiles(rate, variance, distribution.counts, random.random((len(items), periods))).T
+        items = with_shadow_prices(items, distribution)
         scored = np.arange(periods)[:, None] >= np.floor(items["lead"])
-        start = _running_start(items, rate, variance, outlook.counts)
-        under = np.broadcast_to(items["under"], demand.shape)
+        start = _running_start(items, rate, variance, distribution.counts)
+        underage = np.broadcast_to(items["underage"], demand.shape)
         return cls(
             0,
             items,
             start,
             demand,
             scored,
-            [outlook] * periods,
-            under,
+            [distribution] * periods,
+            underage,
             leads=draw_leads(items, periods, random),
         )
 
     def take(self, lanes: Ints) -> Self:
-        by_item = {n: getattr(self, n) for n in ("demand", "scored", "under", "price", "receipts", "leads")}
+        by_item = {
+            n: getattr(self, n) for n in ("demand", "scored", "underage", "price", "receipts", "leads")
+        }
         return replace(
             self,
             items=self.items[lanes],
             start=self.start.take(lanes),
-            outlooks=[outlook.take(lanes) for outlook in self.outlooks],
+            distributions=[distribution.take(lanes) for distribution in self.distributions],
             **{name: values[:, lanes] for name, values in by_item.items() if values is not None},
         )
 
-    def situation(self, t: int = 0, state: State | None = None) -> Situation:
+    def decision_context(self, t: int = 0, state: State | None = None) -> DecisionContext:
         items = self.items.copy()
-        items["under"] = self.under[t]
-        return Situation(self.first + t, items, state or self.start, self.outlooks[t])
+        items["underage"] = self.underage[t]
+        return DecisionContext(self.first + t, items, state or self.start, self.distributions[t])
 
-    def replay(self, decide: Callable[[Situation], Floats]) -> Floats:
+    def replay(self, decide: Callable[[DecisionContext], Floats]) -> Floats:
         """The ledger, (entry, period, item), of placing the orders that `decide` gives."""
         state = self.start.take(np.arange(len(self.items)))
         ledger, leads = np.empty((len(self.demand), ENTRIES, len(self.items))), self.leads
@@ -177,7 +193,7 @@ class Scenario:
                 due = state.pipeline.copy()
                 as_promised(self.items, ledger[:t, ORDERED], leads, due)
                 seen = replace(state, pipeline=due[:, :slots].copy())
-            orders = decide(self.situation(t, seen))
+            orders = decide(self.decision_context(t, seen))
             ledger[t] = advance(self.items, state, orders, demand, None if leads is None else leads[t])
         return ledger.transpose(1, 0, 2)
 
@@ -188,7 +204,11 @@ def _running_start(items: Items, rate: Floats, variance: Floats, whole: Any) -> 
     cycle = (usual_lot(items, rate) - rate).clip(0) * (items["id"] * 37 % 101) / 101
     # The opening orders come when due, so stock stands in for those that would be running late.
     late, doubt = late_moments(items, pace(items, rate, variance))
-    cover = rate * (items["review"] + items["lead"] % 1) + np.sqrt(variance * span(items) + doubt) + cycle
+    cover = (
+        rate * (items["review"] + items["lead"] % 1)
+        + np.sqrt(variance * protection_interval(items) + doubt)
+        + cycle
+    )
     cover += late
     keeps = np.where(items["life"] > 0, rate * np.ceil(items["life"] / 2), np.inf)
     on_hand = np.minimum(cover, np.minimum(keeps, items["capacity"])) * (rate > 0)
@@ -198,7 +218,7 @@ def _running_start(items: Items, rate: Floats, variance: Floats, whole: Any) -> 
 
 def _steady_flow(items: Items, rate: Floats, whole: Any) -> Floats:
     """The pipeline that ordering `rate` in every period leaves."""
-    slots = np.arange(int(span(items).max(initial=1)) + 1)
+    slots = np.arange(int(protection_interval(items).max(initial=1)) + 1)
     flow = rate[:, None] * np.minimum(slots, (np.floor(items["lead"]) - 1).clip(0)[:, None])
     return np.asarray(np.diff(np.where(whole[:, None], np.rint(flow), flow), prepend=0))
 

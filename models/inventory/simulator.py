@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from restock.models.inventory.items import Items, span
+from restock.models.inventory.items import Items, protection_interval
 from restock.models.numerics.arrays import Floats, Ints
 from restock.models.numerics.jit import inlined, kernel, lean, over_rows
 
@@ -33,7 +33,7 @@ class State:
         on_hand = np.broadcast_to(np.asarray(on_hand, float), len(items))
         stock = np.zeros((len(items), items["life"].max(initial=1)))
         stock[np.arange(len(items)), (items["life"] - 1).clip(0) // 2] = on_hand.clip(0)
-        pipeline = np.zeros((len(items), max(int(span(items).max(initial=1)) + 1, slots)))
+        pipeline = np.zeros((len(items), max(int(protection_interval(items).max(initial=1)) + 1, slots)))
         return cls(stock, pipeline, (-on_hand).clip(0) * items["backorders"])
 
     def take(self, rows: Ints) -> Self:
@@ -175,16 +175,16 @@ def step(
         pipeline[i, slot] = pipeline[i, slot + 1]
     pipeline[i, -1] = 0.0
     if late == 0:
-        morning, more = _shelve(item, i, stock, pipeline, backlog)
-        received, filled = received + morning, filled + more
+        snapshot, more = _shelve(item, i, stock, pipeline, backlog)
+        received, filled = received + snapshot, filled + more
     short = demand - served
     return order, received, served + filled, short if short > TOLERANCE else 0.0, waiting, held, spoiled
 
 
 def _cost(item: Any, ledger: Any) -> Any:
     missed = ledger[WAITING] * item["backorders"] + ledger[SHORT] * (1 - item["backorders"])
-    kept = item["carry"] * ledger[HELD] + item["spoil"] * ledger[SPOILED]
-    return kept + item["setup"] * (ledger[ORDERED] > 0) + item["under"] * missed
+    kept = item["carrying_cost"] * ledger[HELD] + item["spoil"] * ledger[SPOILED]
+    return kept + item["setup"] * (ledger[ORDERED] > 0) + item["underage"] * missed
 
 
 cost = inlined(_cost)

@@ -8,7 +8,7 @@ little lower than its policy says, and moves towards the better reward (Sehnke e
 import numpy as np
 from scipy.special import ndtri
 
-from restock.models.inventory.items import Items, over, usual_lot
+from restock.models.inventory.items import Items, overage, usual_lot
 from restock.models.inventory.lateness import exposure
 from restock.models.network.policies import NetworkPolicy, Stretch, View, served
 from restock.models.network.simulation import COST, OWED, SHORTAGE, UNMET, Rules
@@ -21,16 +21,16 @@ FEATURES = 5
 
 def _features(items: Items, drafts: Rules) -> Floats:
     """(feature, ..., node), in units of the agent's uncertainty: how dear a shortage is, skew, lots and targets."""
-    sd, under = drafts["sd"], drafts["under"]
-    dear = ndtri((under / (under + over(items))).clip(0.01, 0.999)) / 2
+    sd, underage = drafts["sd"], drafts["underage"]
+    dear = ndtri((underage / (underage + overage(items))).clip(0.01, 0.999)) / 2
     skew, lot = ratio(sd, drafts["centre"], 0).clip(max=2), ratio(drafts["lot"], sd, 0).clip(max=4) / 2
     target = np.broadcast_to(~np.isnan(items["service_level"]), sd.shape)
     return np.asarray(sd * np.stack([np.ones(sd.shape), dear, skew, lot, target]))
 
 
-def rewards(tree: Tree, results: Floats, under: Floats) -> tuple[Floats, Floats]:
+def rewards(tree: Tree, results: Floats, underage: Floats) -> tuple[Floats, Floats]:
     """The two parts of each agent's cost: its own, and the delay cost of its tree, which lambda multiplies."""
-    return results[COST].sum(0), np.bincount(tree.root, (under * results[OWED]).sum(0))[tree.root]
+    return results[COST].sum(0), np.bincount(tree.root, (underage * results[OWED]).sum(0))[tree.root]
 
 
 class MultiAgent(NetworkPolicy):
@@ -76,7 +76,7 @@ class MultiAgent(NetworkPolicy):
             if targets.any():
                 results[COST] += (dearer - 1) * targets * results[SHORTAGE]
                 missed = past.misses(results)[:, targets].sum() / (results[UNMET][:, targets].sum() + 1)
-            return np.array(rewards(tree, results, drafts["under"])), missed
+            return np.array(rewards(tree, results, drafts["underage"])), missed
 
         for turn in range(ROUNDS):
             shift, slopes = np.einsum("nf,ftn->tn", weights[own], features), np.zeros(len(tree))

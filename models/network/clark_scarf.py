@@ -13,8 +13,8 @@ from restock.models.inventory.items import Items
 from restock.models.inventory.levels import order_levels
 from restock.models.network.tree import Shape
 from restock.models.numerics.arrays import Flags, Floats, Ints
-from restock.models.numerics.distribution import CHANCES, POINTS, tabulate
 from restock.models.numerics.jit import kernel
+from restock.models.numerics.probability import CHANCES, POINTS, tabulate
 
 BINS = 64
 MEAN, VARIANCE, OVER, UNDER, OWN_MEAN, OWN_VARIANCE, OWN_OVER, OWN_UNDER, RATE, NOISE = range(10)
@@ -49,7 +49,7 @@ def stage(
     `costs` are of a unit over and a unit under, and the most that fits. Fills `need` with the chance of each
     grid point and `slices` with the node's own. Returns their number, and the grid's start and step.
     """
-    over, under, capacity = costs
+    overage, underage, capacity = costs
     atoms, weights = np.zeros(len(below) + 1), np.ones(len(below) + 1)
     ranked = np.argsort(-below[:, 0])
     for k, each in enumerate(ranked):
@@ -61,19 +61,17 @@ def stage(
     width = atoms[-1] - least + values[-1] - values[0]
     step = max(width / (len(need) - 4), 1.0 if whole else 1e-9)
     first, second = np.empty(len(need)), np.empty(len(need))
-    wide, long = (
-        _binned(atoms, weights, least, step, first),
-        _binned(values, chances, values[0], step, second),
-    )
+    wide = _binned(atoms, weights, least, step, first)
+    long = _binned(values, chances, values[0], step, second)
     need[:] = 0.0
     for a in range(wide):
         for b in range(min(long, len(need) - a)):
             need[a + b] += first[a] * second[b]
     low, beyond, count = least + values[0], 1.0, 1
-    slices[0, 0], slices[0, 1] = under, min(low, capacity)
+    slices[0, 0], slices[0, 1] = underage, min(low, capacity)
     while count < len(need) and low + count * step <= capacity:
         beyond -= need[count - 1]
-        worth = (under + over) * beyond - over
+        worth = (underage + overage) * beyond - overage
         if worth <= 0:
             break
         slices[count, 0], slices[count, 1] = worth, step
@@ -91,10 +89,10 @@ def chain(
     """
     below, levels, empty = np.empty((0, 2)), np.empty(len(demands)), 0.0
     for j, (values, chances) in enumerate(demands):
-        under, slices = float(shortage + holding[j + 1 :].sum()), np.empty((bins, 2))
-        costs, whole = (float(holding[j]), under, np.inf), bool((values % 1 == 0).all())
+        underage, slices = float(shortage + holding[j + 1 :].sum()), np.empty((bins, 2))
+        costs, whole = (float(holding[j]), underage, np.inf), bool((values % 1 == 0).all())
         below = slices[: stage(values, chances, whole, below, costs, np.empty(bins), slices)[0]]
-        levels[j], empty = below[:, 1].sum(), empty + under * float(values @ chances)
+        levels[j], empty = below[:, 1].sum(), empty + underage * float(values @ chances)
     return levels, float(empty - below[:, 0] @ below[:, 1])
 
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.demand.panel import Panel
 from restock.models.inventory.items import Items
 from restock.models.inventory.scenario import Scenario
@@ -22,8 +22,8 @@ from restock.models.network.policies import (
 from restock.models.network.simulation import COST, Rules
 from restock.models.network.tree import Tree
 from restock.models.numerics.arrays import Floats
-from restock.models.tournament.contest import Contest
 from restock.models.tournament.policies import SERVICE, Trial, choose
+from restock.models.tournament.split import BacktestSplit
 
 POLICIES: dict[str, Callable[[], NetworkPolicy]] = {
     "echelon_base_stock": EchelonBaseStock,
@@ -33,12 +33,14 @@ POLICIES: dict[str, Callable[[], NetworkPolicy]] = {
 """The first that competes is the default."""
 
 
-def from_history(tree: Tree, panel: Panel, items: Items, own: Sequence[Outlook], first: int) -> Stretch:
-    """The periods from column `first`, one for each outlook. Sources start with stock for all that they serve."""
+def from_history(
+    tree: Tree, panel: Panel, items: Items, own: Sequence[DemandDistribution], first: int
+) -> Stretch:
+    """The periods from column `first`, one for each distribution. Sources start with stock for all that they serve."""
     totals = [tree.pooled(each) for each in own]
     through = np.where(tree.supplies[:, None], tree.total(np.nan_to_num(panel.demand)), panel.demand)
     start = Scenario.from_history(replace(panel, demand=through), items, totals[:1], first).start
-    scenario = replace(Scenario.from_history(panel, items, totals, first), outlooks=own, start=start)
+    scenario = replace(Scenario.from_history(panel, items, totals, first), distributions=own, start=start)
     scored = ~np.isnan(panel.actual[:, first : first + len(own)].T)
     # No policy can change what happens before its first order has come all the way down.
     reach = sum(np.median(items["lead"][tree.depth == depth]) for depth in np.unique(tree.depth))
@@ -49,18 +51,18 @@ def from_history(tree: Tree, panel: Panel, items: Items, own: Sequence[Outlook],
 class Field:
     """Where the policies compete."""
 
-    contest: Contest
+    split: BacktestSplit
     tune: Stretch
     test: Stretch
     """The select and report windows."""
     whole: Stretch
 
     @classmethod
-    def of(cls, tree: Tree, items: Items, contest: Contest, own: Sequence[Outlook]) -> Self:
-        """`own` has an outlook for each period from the start of the tune window."""
-        split, panel = contest.select - contest.tune, contest.panel
-        parts = ((own[:split], contest.tune), (own[split:], contest.select), (own, contest.tune))
-        return cls(contest, *(from_history(tree, panel, items, *part) for part in parts))
+    def of(cls, tree: Tree, items: Items, split: BacktestSplit, own: Sequence[DemandDistribution]) -> Self:
+        """`own` has a distribution for each period from the start of the tune window."""
+        tuning, panel = split.select - split.tune, split.panel
+        parts = ((own[:tuning], split.tune), (own[tuning:], split.select), (own, split.tune))
+        return cls(split, *(from_history(tree, panel, items, *part) for part in parts))
 
     def trial(self, policy: NetworkPolicy, drafts: Rules, seed: int) -> Floats:
         """The results of the test, after fitting on the tune window alone. `drafts` are for the whole."""
@@ -71,13 +73,13 @@ class Field:
     def champions(self, results: Mapping[str, Floats]) -> list[str]:
         """For trees without, and with, a service level."""
         test, default = self.test, next(iter(results))
-        league = np.where(served(test.tree, test.items), SERVICE, "")[test.tree.source < 0]
-        every, by_tree = np.ones(len(league), bool), test.tree.by_tree
+        segment = np.where(served(test.tree, test.items), SERVICE, "")[test.tree.source < 0]
+        every, by_tree = np.ones(len(segment), bool), test.tree.by_tree
         trials = {
             name: Trial(by_tree(each[COST]), by_tree(test.misses(each)), every, {}, None)
             for name, each in results.items()
         }
-        chosen = choose(trials, default, league, every, self.contest.selecting)
+        chosen = choose(trials, default, segment, every, self.split.selecting)
         return [chosen.get(name, default) for name in ("", SERVICE)]
 
 

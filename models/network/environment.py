@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 from pettingzoo import ParallelEnv
 
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.items import Items, make_items, usual_lot
 from restock.models.inventory.lateness import draw_leads
 from restock.models.inventory.levels import with_shadow_prices
@@ -18,9 +18,9 @@ from restock.models.network.policies import View, shelves
 from restock.models.network.simulation import COST, OWED, RESULTS, STOCK, UNMET, run
 from restock.models.network.tree import Tree
 from restock.models.numerics.arrays import Array
-from restock.models.numerics.distribution import quantiles
-from restock.models.planning.course import widened
+from restock.models.numerics.probability import quantiles
 from restock.models.planning.cycles import in_whole_periods
+from restock.models.planning.time_phased_plan import widened
 
 SOURCES = {"warehouse": None, "store_1": "warehouse", "store_2": "warehouse", "store_3": "warehouse"}
 INFO = {"cost": COST, "owed": OWED, "short": UNMET, "held": STOCK}
@@ -61,7 +61,7 @@ class NetworkEnv(ParallelEnv):  # type: ignore[misc]
             raise ValueError(f"items needs a record for each of the {len(tree)} locations.")
         mean = np.broadcast_to(5.0 * ~tree.supplies if mean is None else mean, len(tree))
         variance = mean if variance is None else np.broadcast_to(variance, len(tree))
-        self.own = Outlook.steady(mean, variance, items["pack"] > 0)
+        self.own = DemandDistribution.steady(mean, variance, items["pack"] > 0)
         total, items = tree.pooled(self.own), items.copy()
         items["least_lead"][tree.supplies] = 1
         self.items = with_shadow_prices(in_whole_periods(items), total)
@@ -126,14 +126,14 @@ class NetworkEnv(ParallelEnv):  # type: ignore[misc]
             self.leads[now],
             results,
         )
-        local, delay = rewards(self.tree, results, self.rules["under"])
+        local, delay = rewards(self.tree, results, self.rules["underage"])
         self.period, self.owed = self.period + 1, results[OWED, 0]
-        over = self.period >= self.periods
-        self.agents = [] if over else names
+        overage = self.period >= self.periods
+        self.agents = [] if overage else names
         return (
             self._observe(),
             dict(zip(names, (-local - self.delay_weight * delay).tolist(), strict=True)),
             dict.fromkeys(names, False),
-            dict.fromkeys(names, over),
+            dict.fromkeys(names, overage),
             {name: {key: float(results[k, 0, i]) for key, k in INFO.items()} for i, name in enumerate(names)},
         )

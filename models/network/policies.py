@@ -7,8 +7,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from restock.models.demand.outlook import Outlook
-from restock.models.inventory.items import Items, over, span, usual_lot
+from restock.models.demand.distribution import DemandDistribution
+from restock.models.inventory.items import Items, overage, protection_interval, usual_lot
 from restock.models.inventory.lateness import exposure, late_moments, pace_of
 from restock.models.inventory.levels import per_review, position_levels
 from restock.models.inventory.scenario import Scenario
@@ -19,7 +19,7 @@ from restock.models.network.simulation import COST, OWED, RESULTS, RULE, SHORTAG
 from restock.models.network.tree import Tree
 from restock.models.numerics.arrays import Flags, Floats
 from restock.models.numerics.jit import over_rows
-from restock.models.planning.course import widened
+from restock.models.planning.time_phased_plan import widened
 from restock.models.tournament.evidence import margin_of_error, winner
 
 PUSH = 0.5
@@ -36,53 +36,59 @@ class View:
 
     tree: Tree
     items: Items
-    own: Outlook
-    total: Outlook
+    own: DemandDistribution
+    total: DemandDistribution
 
     @classmethod
-    def of(cls, tree: Tree, items: Items, own: Outlook) -> Self:
+    def of(cls, tree: Tree, items: Items, own: DemandDistribution) -> Self:
         return cls(tree, items, own, tree.pooled(own))
 
-    def requests(self) -> Outlook:
+    def requests(self) -> DemandDistribution:
         """What each node expects of its own customers, and of its children from the next period on."""
         tree, items, own, total = self.tree, self.items, self.own, self.total
         width = total.mean.shape[1]
         # A child asks for what it will sell by the end of its cover.
-        at = (np.arange(width - 1) + np.ceil(span(items)).astype(int)[:, None]).clip(max=width - 1)
-        mean, noise, drift = (values[own.rows] for values in (own.mean, own.noise, own.drift))
+        at = (np.arange(width - 1) + np.ceil(protection_interval(items)).astype(int)[:, None]).clip(
+            max=width - 1
+        )
+        mean, period_variance, level_error = (
+            values[own.rows] for values in (own.mean, own.period_variance, own.level_error)
+        )
         later = tree.passed_up(np.take_along_axis(total.mean, at, 1) if width > 1 else total.mean)
         ahead = np.minimum(np.arange(1, max(width, 2)), width - 1)
         mean = np.column_stack([mean[:, 0], mean[:, ahead] + later])
-        noise, drift = (
+        period_variance, level_error = (
             np.column_stack([now[:, 0], pooled[:, ahead]])
-            for now, pooled in ((noise, total.noise), (drift, total.drift))
+            for now, pooled in (
+                (period_variance, total.period_variance),
+                (level_error, total.level_error),
+            )
         )
         # Requests come in lots, which adds this much to the variance of their sum over any stretch.
         lumps = tree.passed_up((usual_lot(items, total.rate) ** 2 - 1).clip(0) / 6 * (total.rate > 0))
-        noise[:, 1] += lumps * (width > 1)
-        return replace(total, mean=mean, noise=noise, drift=drift)
+        period_variance[:, 1] += lumps * (width > 1)
+        return replace(total, mean=mean, period_variance=period_variance, level_error=level_error)
 
     def rules(self, reorder: Floats, up_to: Floats, best: Floats, centre: Floats, sd: Floats) -> Rules:
         """These levels, with all that does not depend on the policy."""
         tree, items, total = self.tree, self.items, self.total
         rules, (mean, variance) = np.zeros(len(tree), RULE), self.own.over(1)
-        lot, window = (
-            np.maximum(up_to - reorder, np.maximum(items["pack"], items["min_order"])),
-            tree.windows(items),
-        )
+        lot = np.maximum(up_to - reorder, np.maximum(items["pack"], items["min_order"]))
+        window = tree.windows(items)
         fields = {
             "reorder": reorder,
             "up_to": up_to,
             "best": np.where(tree.supplies, best, np.minimum(best, items["capacity"])),
             "lot": lot * (lot > np.maximum(total.rate * items["review"], total.counts)),
             "early": self.own.over(items["lead"])[0] * ~items["backorders"],
-            "ahead": total.over(span(items) + window[tree.source])[0] - total.over(span(items))[0],
+            "ahead": total.over(protection_interval(items) + window[tree.source])[0]
+            - total.over(protection_interval(items))[0],
             "centre": centre,
             "sd": sd,
-            "under": tree.highest(items["under"], self.own.rate > 0),
+            "underage": tree.highest(items["underage"], self.own.rate > 0),
             "own_mean": mean * tree.supplies,
             "own_sd": np.sqrt(variance) * tree.supplies,
-            "rate": total.over(span(items))[0] / span(items),
+            "rate": total.over(protection_interval(items))[0] / protection_interval(items),
         }
         for name, values in fields.items():
             rules[name] = values
@@ -91,7 +97,7 @@ class View:
 
 @dataclass(frozen=True)
 class Stretch:
-    """Real or sampled demand for trees. The scenario's outlooks and demand are each node's own."""
+    """Real or sampled demand for trees. The scenario's distributions and demand are each node's own."""
 
     tree: Tree
     scenario: Scenario
@@ -102,8 +108,8 @@ class Stretch:
         each = self.scenario
         return np.stack(
             [
-                policy.draft(View.of(self.tree, each.situation(t).items, own))
-                for t, own in enumerate(each.outlooks)
+                policy.draft(View.of(self.tree, each.decision_context(t).items, own))
+                for t, own in enumerate(each.distributions)
             ]
         )
 
@@ -111,7 +117,7 @@ class Stretch:
     def items(self) -> Items:
         """With one price for a unit short throughout, so that periods compare."""
         items = self.scenario.items.copy()
-        items["under"] = self.scenario.under.mean(0)
+        items["underage"] = self.scenario.underage.mean(0)
         return items
 
     def simulate(self, rules: Rules, shift: Floats) -> Floats:
@@ -168,26 +174,26 @@ class Tunable(NetworkPolicy):
     )
 
     def __init__(self) -> None:
-        self.knobs = np.zeros((2, 2))
+        self.parameter_grid = np.zeros((2, 2))
         """(without and with a service level, store and source)"""
 
     def shift(self, tree: Tree, items: Items, drafts: Rules) -> Floats:
-        return np.asarray(self.knobs[1 * served(tree, items), 1 * tree.supplies] * drafts["sd"])
+        return np.asarray(self.parameter_grid[1 * served(tree, items), 1 * tree.supplies] * drafts["sd"])
 
     def _tune(self, past: Stretch, drafts: Rules, settings: Floats, owed: Floats, counted: Flags) -> None:
         """Keep the first of `settings` unless another is clearly cheaper for the `counted` nodes, or serves better."""
         tree, tried = past.tree, []
-        for self.knobs in settings:
+        for self.parameter_grid in settings:
             results = past.simulate(drafts, self.shift(tree, past.items, drafts))
             costs, misses = results[COST] + owed * results[OWED], past.misses(results)
             tried.append([tree.by_tree(values * counted) for values in (costs, misses)])
         (costs, misses), chosen = np.array(tried).swapaxes(0, 1), settings[0].copy()
-        for league in (0, 1):
-            trees = served(tree, past.items)[tree.source < 0] == league
+        for segment in (0, 1):
+            trees = served(tree, past.items)[tree.source < 0] == segment
             missed = np.array([each.sum() - margin_of_error(each, 0.8) for each in misses[..., trees]])
             able = np.flatnonzero(missed <= max(missed.min(), 0))
-            chosen[league] = settings[able[winner(costs[able][..., trees], 0, 0.9)], league]
-        self.knobs = chosen
+            chosen[segment] = settings[able[winner(costs[able][..., trees], 0, 0.9)], segment]
+        self.parameter_grid = chosen
 
     def fit(self, past: Stretch, drafts: Rules, seed: int) -> None:
         pairs = sorted(product(*self.steps), key=lambda pair: abs(pair[0]) + abs(pair[1]))
@@ -203,15 +209,15 @@ class Independent(Tunable):
 
     def draft(self, view: View) -> Rules:
         items, requests = view.items, view.requests()
-        reorder, up_to = position_levels(items, requests, items["under"], items["setup"])
+        reorder, up_to = position_levels(items, requests, items["underage"], items["setup"])
         mean, variance = exposure(items, requests)
         return view.rules(reorder, up_to, reorder, mean, np.sqrt(variance))
 
     def fit(self, past: Stretch, drafts: Rules, seed: int) -> None:
         for role in (1, 0):
-            settings = np.tile(self.knobs, (len(self.steps[role]), 1, 1))
+            settings = np.tile(self.parameter_grid, (len(self.steps[role]), 1, 1))
             settings[..., role] = np.array(self.steps[role])[:, None]
-            self._tune(past, drafts, settings, past.items["under"], past.tree.supplies == role)
+            self._tune(past, drafts, settings, past.items["underage"], past.tree.supplies == role)
 
 
 class EchelonBaseStock(Tunable):
@@ -221,11 +227,11 @@ class EchelonBaseStock(Tunable):
         tree, items, own, total = view.tree, view.items, view.own, view.total
         window, sells = tree.windows(items), tree.supplies & (own.rate > 0)
         claims = (np.diff(tree.shape.first) + sells)[tree.source]
-        added = 1 - items["carry"][tree.source] / items["carry"]
+        added = 1 - items["carrying_cost"][tree.source] / items["carrying_cost"]
         share = np.where(tree.source < 0, 1, np.maximum(added, np.where(claims > 1, PUSH, 0.02)))
-        excess, last = over(items) * share, (span(items) - window) * sells
-        under = tree.highest(items["under"], sells) + over(items) - excess
-        kept = PUSH * over(items) / items["review"] * last
+        excess, last = overage(items) * share, (protection_interval(items) - window) * sells
+        underage = tree.highest(items["underage"], sells) + overage(items) - excess
+        kept = PUSH * overage(items) / items["review"] * last
         edges = np.append(np.unique(tree.root[tree.shape.order], return_index=True)[1], len(tree))
         levels, early = np.empty((5, len(tree))), np.empty(len(tree))
         late = late_moments(items, pace_of(items, total))
@@ -238,9 +244,9 @@ class EchelonBaseStock(Tunable):
             facts = np.column_stack(
                 [
                     *(np.subtract(total.over(end), total.over(start)) + late).clip(0),
-                    *(excess, under),
+                    *(excess, underage),
                     *np.subtract(own.over(end + last), own.over(end)).clip(0),
-                    *(kept, items["under"] + kept),
+                    *(kept, items["underage"] + kept),
                     *per_review(items, total),
                 ]
             )

@@ -40,7 +40,7 @@ RULE = np.dtype(
             "booked",  # demand that is covered whatever the levels
             "centre",  # the median and the spread of what its cover has to meet
             "sd",
-            "under",  # the cost of a unit short, here or downstream
+            "underage",  # the cost of a unit short, here or downstream
             "own_mean",  # a source's own customers' demand in this period
             "own_sd",
             "rate",  # the demand in a period, here and downstream
@@ -117,10 +117,14 @@ def ask(
 
 
 @inlined
-def _worth_having(mean: float, sd: float, under: float, worth: float) -> float:
+def _worth_having(mean: float, sd: float, underage: float, worth: float) -> float:
     """The cover at which one more unit is expected to save `worth`."""
     # Even demand that is certain gets a spread, so that equal claims share alike.
-    return mean + max(sd, 0.15 * mean) * math.log(under / worth - 1) / LOGISTIC if worth < under else -np.inf
+    return (
+        mean + max(sd, 0.15 * mean) * math.log(underage / worth - 1) / LOGISTIC
+        if worth < underage
+        else -np.inf
+    )
 
 
 @inlined
@@ -133,7 +137,7 @@ def _packs(item: Any, units: float) -> float:
 def _claim(item: Any, rule: Any, cover: float, asked: float, worth: float) -> float:
     if asked <= 0:
         return 0.0
-    units = _worth_having(rule.centre, rule.sd, rule.under, worth) - cover + item.pack / 2
+    units = _worth_having(rule.centre, rule.sd, rule.underage, worth) - cover + item.pack / 2
     return asked if units >= asked else _packs(item, units)
 
 
@@ -156,18 +160,18 @@ def ship(
     for j in range(len(items)):
         fed, wanted, top = tree.children[tree.first[j] : tree.first[j + 1]], 0.0, TOLERANCE
         for i in fed:
-            wanted, top = wanted + asked[i], max(top, rules[i].under)
+            wanted, top = wanted + asked[i], max(top, rules[i].underage)
         left, own = max(free[j], 0.0), rules[j]
         if wanted <= 0 or wanted + keep[j] <= left + TOLERANCE:
             continue
         # The log odds of a unit's worth against the highest: at `high` the claims fit, and at `low` they do not.
         low, high, kept = -16.0, 16.0, 0.0
-        top = max(top, items[j].under * (keep[j] > 0))
+        top = max(top, items[j].underage * (keep[j] > 0))
         for _ in range(13 if left > 0 and len(fed) + (keep[j] > 0) > 1 else 0):
             middle = (low + high) / 2
             worth = top / (1 + math.exp(-middle))
             total = held = min(
-                max(_worth_having(own.own_mean, own.own_sd, items[j].under, worth), 0.0), keep[j]
+                max(_worth_having(own.own_mean, own.own_sd, items[j].underage, worth), 0.0), keep[j]
             )
             for i in fed:
                 total += _claim(items[i], rules[i], cover[i], asked[i], worth)
@@ -227,9 +231,9 @@ def run(
             for k in range(tree.first[i], tree.first[i + 1]):
                 leaving += sent[tree.children[k]]
             ledger = step(item, i, stock, pipeline, backlog, sent[i], lead, demand[t, i] + leaving)
-            on_the_way = items[tree.source[i]].carry * lead * sent[i] if tree.source[i] >= 0 else 0.0
+            on_the_way = items[tree.source[i]].carrying_cost * lead * sent[i] if tree.source[i] >= 0 else 0.0
             results[COST, t, i] = cost(item, ledger) + on_the_way
-            results[SHORTAGE, t, i] = item.under * (ledger[WAITING] if item.backorders else ledger[SHORT])
+            results[SHORTAGE, t, i] = item.underage * (ledger[WAITING] if item.backorders else ledger[SHORT])
             results[OWED, t, i] = figures[LEAVING, i] - leaving
             results[UNMET, t, i], results[STOCK, t, i] = ledger[SHORT], ledger[HELD]
         if perishable:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from restock.models.demand.outlook import Outlook
-from restock.models.inventory.items import Items, span
+from restock.models.demand.distribution import DemandDistribution
+from restock.models.inventory.items import Items, protection_interval
 from restock.models.numerics.arrays import Flags, Floats, Ints, sum_by
 from restock.models.planning.links import MOST_LEVELS, levels
 
@@ -83,17 +83,21 @@ class Tree:
         """Periods from a source's order to the last shipment that it has to cover. For others, the span."""
         soonest, fed = items["review"].copy(), self.shape.children
         np.minimum.at(soonest, self.source[fed], items["review"][fed])
-        return np.asarray(span(items) - soonest * self.supplies)
+        return np.asarray(protection_interval(items) - soonest * self.supplies)
 
-    def pooled(self, own: Outlook) -> Outlook:
-        """The outlook for each node's own demand and all the demand downstream of it."""
-        mean, noise, drift = (values[own.rows] for values in (own.mean, own.noise, own.drift))
-        shared = np.sqrt(CORRELATION * self.total(drift) ** 2 + (1 - CORRELATION) * self.total(drift**2))
+    def pooled(self, own: DemandDistribution) -> DemandDistribution:
+        """The distribution for each node's own demand and all the demand downstream of it."""
+        mean, period_variance, level_error = (
+            values[own.rows] for values in (own.mean, own.period_variance, own.level_error)
+        )
+        shared = np.sqrt(
+            CORRELATION * self.total(level_error) ** 2 + (1 - CORRELATION) * self.total(level_error**2)
+        )
         return replace(
             own,
             mean=self.total(mean),
-            noise=self.total(noise),
-            drift=np.where(self.supplies[:, None], shared, drift),
+            period_variance=self.total(period_variance),
+            level_error=np.where(self.supplies[:, None], shared, level_error),
             whole=self.total(1.0 - own.counts) == 0,
             rows=np.arange(len(self)),
         )

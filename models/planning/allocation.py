@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from restock.models.inventory.items import Items, over, span
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.items import Items, overage, protection_interval
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.numerics.arrays import Flags, Floats, Ints, ratio
 from restock.models.numerics.jit import kernel
 from restock.models.planning.projection import usable
@@ -33,7 +33,7 @@ class Terms(NamedTuple):
     """Periods of demand that a top-up may buy ahead."""
 
 
-class Settled(NamedTuple):
+class Allocation(NamedTuple):
     quantity: Floats
     top_up: Floats
     cut: Floats
@@ -42,7 +42,7 @@ class Settled(NamedTuple):
     """Where the supplier's minimum is out of reach, or not yet worth reaching."""
 
 
-def settle(now: Situation, wanted: Floats, free: Flags, terms: Terms) -> Settled:
+def allocate(now: DecisionContext, wanted: Floats, free: Flags, terms: Terms) -> Allocation:
     """Only the `free` lanes, which have a unit cost, may change."""
     cost, suppliers = np.nan_to_num(now.items["unit_cost"]), len(terms.minimum)
 
@@ -62,12 +62,12 @@ def settle(now: Situation, wanted: Floats, free: Flags, terms: Terms) -> Settled
         lanes = np.flatnonzero(free & (quantity > 0))
         lines = Lines.of(now.take(lanes), terms.supplier[lanes], suppliers)
         quantity[lanes] = lines.within(quantity[lanes], minimum, forced, budget)
-    return Settled(quantity, (topped_up - wanted).clip(0), topped_up - quantity, waiting & (wanted > 0))
+    return Allocation(quantity, (topped_up - wanted).clip(0), topped_up - quantity, waiting & (wanted > 0))
 
 
 @dataclass(frozen=True)
 class Lines:
-    now: Situation
+    now: DecisionContext
     supplier: Ints
     suppliers: int
     need: Floats
@@ -75,7 +75,7 @@ class Lines:
     committed: Floats
 
     @classmethod
-    def of(cls, now: Situation, supplier: Ints, suppliers: int) -> Self:
+    def of(cls, now: DecisionContext, supplier: Ints, suppliers: int) -> Self:
         return cls(now, supplier, suppliers, usable(now), now.state.on_hand + now.state.pipeline.sum(1))
 
     def total(self, values: Floats) -> Floats:
@@ -86,10 +86,12 @@ class Lines:
 
     def worth(self, units: Floats) -> Floats:
         """Each unit waits for those ahead of it to sell."""
-        items, outlook = self.now.items, self.now.outlook
-        ahead = (self.committed - outlook.over(items["lead"])[0]).clip(0)
-        stay = (ahead + units / 2) / outlook.rate.clip(1e-9)
-        return np.asarray(items["under"] * self.used(units) - over(items) / items["review"] * stay * units)
+        items, distribution = self.now.items, self.now.distribution
+        ahead = (self.committed - distribution.over(items["lead"])[0]).clip(0)
+        stay = (ahead + units / 2) / distribution.rate.clip(1e-9)
+        return np.asarray(
+            items["underage"] * self.used(units) - overage(items) / items["review"] * stay * units
+        )
 
     def ranked(self, start: Floats, top: Floats) -> tuple[Ints, Floats, Floats]:
         """The lane, units and return of each slice from `start` to `top`, a line's earlier slices first."""
@@ -125,10 +127,10 @@ class Lines:
         self, wanted: Floats, minimum: Floats, forced: Flags, longest: float
     ) -> tuple[Floats, Flags]:
         """Reach the minimum if the shortage avoided pays for holding the whole order a review period sooner."""
-        items, outlook = self.now.items, self.now.outlook
-        sells = outlook.rate * (span(items) + longest) - self.committed
-        fresh = outlook.quantiles_over(items["lead"] + items["life"], [SURELY])[:, 0]
-        fresh -= np.maximum(self.committed, outlook.over(items["lead"])[0])
+        items, distribution = self.now.items, self.now.distribution
+        sells = distribution.rate * (protection_interval(items) + longest) - self.committed
+        fresh = distribution.quantiles_over(items["lead"] + items["life"], [SURELY])[:, 0]
+        fresh -= np.maximum(self.committed, distribution.over(items["lead"])[0])
         room = np.minimum(
             np.where(items["life"] > 0, np.minimum(fresh, sells), sells), items["capacity"] - self.committed
         )
@@ -136,7 +138,7 @@ class Lines:
         top = np.maximum(np.where(top >= _least(items) - 1e-9, top, 0), wanted)
         quantity = self.reaching(wanted, top, (minimum - self.total(wanted * items["unit_cost"])).clip(0))
         used = self.used(quantity)
-        pays = self.total(items["under"] * used - over(items) * (quantity - used)) > 0
+        pays = self.total(items["underage"] * used - overage(items) * (quantity - used)) > 0
         go = ((self.total(quantity * items["unit_cost"]) >= minimum - CENT) & (pays | forced))[self.supplier]
         return quantity * go, ~go
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from restock.models.inventory.items import DELAY_SHARES, Items, span
+from restock.models.inventory.items import DELAY_SHARES, Items, protection_interval
 from restock.models.inventory.lateness import RANKED, erratic, mean_delay, punctual
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.inventory.simulator import (
     ENTRIES,
     HELD,
@@ -21,9 +21,9 @@ from restock.models.inventory.simulator import (
     step,
 )
 from restock.models.numerics.arrays import Flags, Floats, Ints
-from restock.models.numerics.distribution import POINTS, fill_paths, ranks
 from restock.models.numerics.jit import kernel, lean, over_rows
-from restock.models.planning.course import Ordering, widened
+from restock.models.numerics.probability import POINTS, fill_paths, ranks
+from restock.models.planning.time_phased_plan import Ordering, widened
 
 FEWEST_PATHS, MOST_STEPS = 64, 16_000_000
 """A large catalogue gets fewer paths, so that the steps of all of them stay within this."""
@@ -48,7 +48,7 @@ class Projection:
     """(lane, path): units lost, or still owed at the end."""
 
 
-class Slips(NamedTuple):
+class LateArrivals(NamedTuple):
     """Open orders that may not come when the state has them, in order of lane."""
 
     lanes: Ints = np.empty(0, np.int64)
@@ -59,10 +59,14 @@ class Slips(NamedTuple):
 
 
 def project(
-    now: Situation, today: Floats, later: Ordering, until: Floats, slips: Slips | None = None
+    now: DecisionContext,
+    today: Floats,
+    later: Ordering,
+    until: Floats,
+    late_arrivals: LateArrivals | None = None,
 ) -> Projection:
     """Order `today`, follow `later` from the next step on, and stop after each lane's `until` periods."""
-    items, state, outlook = now.items.copy(), now.state, now.outlook
+    items, state, distribution = now.items.copy(), now.state, now.distribution
     steps = int(np.ceil(until.max(initial=1)))
     paths = POINTS
     while paths > FEWEST_PATHS and paths * until.sum() > MOST_STEPS:
@@ -71,7 +75,7 @@ def project(
     items["life"] = items["life"].clip(max=steps + 1)
     stock = state.stock[:, : steps + 1].copy()
     stock[:, -1] += state.stock[:, steps + 1 :].sum(1)
-    unsure, slips = erratic(items), slips or Slips()
+    unsure, late_arrivals = erratic(items), late_arrivals or LateArrivals()
     pipeline = widened(
         state, max((later.leads + later.reviews).max(), (steps + 2) * int(unsure.any()))
     ).pipeline
@@ -82,20 +86,27 @@ def project(
         len(items),
         items,
         (stock, pipeline, state.backlog),
-        (outlook.mean, outlook.noise, outlook.drift, outlook.whole, outlook.rows),
+        (
+            distribution.mean,
+            distribution.period_variance,
+            distribution.level_error,
+            distribution.whole,
+            distribution.rows,
+        ),
         _thinned(-(-steps // 64) * 64, paths),
         tuple(later),
         (np.array(today, float), np.array(until, float)),
-        (unsure, _luck(paths), np.searchsorted(slips.lanes, np.arange(len(items) + 1))),
-        tuple(np.ascontiguousarray(part) for part in slips[1:]),
+        (unsure, _luck(paths), np.searchsorted(late_arrivals.lanes, np.arange(len(items) + 1))),
+        tuple(np.ascontiguousarray(part) for part in late_arrivals[1:]),
         (ledger, spread, missed),
     )
     return Projection(ledger, spread[0], spread[1], spread[2], spread[3], spread[4], missed)
 
 
-def usable(now: Situation) -> Floats:
+def usable(now: DecisionContext) -> Floats:
     """(lane, path): how many units of today's order would be used before the next order can arrive."""
-    until, now = span(now.items) + mean_delay(now.items), replace(now, items=punctual(now.items))
+    until = protection_interval(now.items) + mean_delay(now.items)
+    now = replace(now, items=punctual(now.items))
     nothing, plenty = (
         project(now, np.full(len(now.items), units), Ordering.never(now.items), until).missed
         for units in (0.0, 1e12)
@@ -154,19 +165,19 @@ def _run(
     later: tuple[Floats, Floats, Ints, Ints],
     given: tuple[Floats, Floats],
     chance: tuple[Flags, Ints, Ints],
-    slips: tuple[Floats, Ints, Ints],
+    late_arrivals: tuple[Floats, Ints, Ints],
     out: tuple[Floats, Floats, Floats],
 ) -> None:
-    (mean, noise, drift, whole, rows), (reorder, up_to, leads, reviews) = beliefs, later
+    (mean, period_variance, level_error, whole, rows), (reorder, up_to, leads, reviews) = beliefs, later
     (today, until), (ledger, spread, missed) = given, out
-    (unsure, luck, starts), (quantities, slots, arrivals) = chance, slips
+    (unsure, luck, starts), (quantities, slots, arrivals) = chance, late_arrivals
     count = missed.shape[1]
     stock, tail = np.empty((count, state[0].shape[1])), np.empty(count // 20 + 1)
     backlog, lost, closing = np.empty(count), np.empty(count), np.empty(count)
     paths, totals = np.empty((ledger.shape[2], count), np.float32), np.empty(ENTRIES)
     for i in range(first, last):
         item, row, steps = items[i], rows[i], int(np.ceil(until[i]))
-        fill_paths(mean[row], noise[row], drift[row], whole[row], order, paths[:steps])
+        fill_paths(mean[row], period_variance[row], level_error[row], whole[row], order, paths[:steps])
         # Every slot costs time in every step, so the empty ones past this item's reach are left off.
         slots_used, needed = state[1].shape[1], (leads[:, i] + reviews[:, i]).max()
         fixed = not unsure[i] and starts[i] == starts[i + 1]

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from restock.models.inventory.items import economic_quantity, span
+from restock.models.inventory.items import economic_quantity, protection_interval
 from restock.models.inventory.levels import position_levels
-from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.scenario import DecisionContext, Scenario
 from restock.models.inventory.simulator import TOLERANCE, round_orders
 from restock.models.numerics.arrays import Flags, Floats, Ints, ratio
 
@@ -20,7 +20,7 @@ SHORT_SIGHTED = 13.0
 
 
 class Policy(ABC):
-    knobs: ClassVar[Sequence[tuple[float, ...]]] = [(1.0,)]
+    parameter_grid: ClassVar[Sequence[tuple[float, ...]]] = [(1.0,)]
     """The settings that tuning tries on past demand. The first stands unless another is clearly better."""
     follows_forecast: ClassVar = True
     """Whether any change to the forecast reaches its order. If not, it steps aside for an override or what-if."""
@@ -29,7 +29,7 @@ class Policy(ABC):
     curve: Floats | None = None
     """A learner's mean cost in each round of training."""
 
-    def learn(self, now: Situation, history: Floats, seed: int) -> None:  # noqa: B027
+    def learn(self, now: DecisionContext, history: Floats, seed: int) -> None:  # noqa: B027
         """Prepare for the items in `now`. `history` (lane, period) is their demand until now."""
 
     @property
@@ -37,61 +37,63 @@ class Policy(ABC):
         return type(self).learn is not Policy.learn
 
     @abstractmethod
-    def want(self, now: Situation, knobs: Floats) -> Floats:
-        """Units wanted before rounding, or NaN where the policy does not apply. `knobs` is (knob, lane)."""
+    def order_quantity(self, now: DecisionContext, parameters: Floats) -> Floats:
+        """Units wanted before rounding, or NaN where the policy does not apply. `parameters` is (parameter, lane)."""
 
-    def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
+    def levels(self, now: DecisionContext, parameters: Floats) -> tuple[Floats, Floats]:
         """A reorder point and order-up-to level that an ERP can follow in this policy's place.
 
         They are found by asking the policy what it would order at one inventory position after another.
         """
-        items, counts = now.items, now.outlook.counts
+        items, counts = now.items, now.distribution.counts
 
         def wanted(lanes: Ints, position: Floats) -> Floats:
-            return self.wanted(now.take(lanes).at_position(position), knobs[:, lanes])[0].clip(0)
+            probe = now.take(lanes).at_position(position)
+            return self.quantity_or_fallback(probe, parameters[:, lanes])[0].clip(0)
 
-        usual = position_levels(items, now.outlook, items["under"], items["setup"])[0].clip(0)
+        usual = position_levels(items, now.distribution, items["underage"], items["setup"])[0].clip(0)
         low, high = np.zeros(len(items)), np.where(counts, np.ceil(1.5 * usual + 2), 1.5 * usual)
         while len(lanes := np.flatnonzero(high - low > np.maximum(0.02 * usual, counts))):
             middle = np.where(counts, (low + high) // 2, (low + high) / 2)[lanes]
             orders = wanted(lanes, middle) > TOLERANCE
             low[lanes[orders]], high[lanes[~orders]] = middle[orders], middle[~orders]
         # The upper level is the one that it orders up to from where a review usually finds the stock.
-        found = np.minimum(high - now.outlook.rate * items["review"], low).clip(0)
+        found = np.minimum(high - now.distribution.rate * items["review"], low).clip(0)
         found = np.where(counts, np.rint(found), found)
         up_to = found + wanted(np.arange(len(items)), found)
         return np.minimum(high, up_to), up_to
 
-    def wanted(self, now: Situation, knobs: Floats) -> tuple[Floats, Flags]:
-        """`want`, with the fallback's where the policy does not apply, and where that was."""
-        units, items = self.want(now, knobs), now.items
+    def quantity_or_fallback(self, now: DecisionContext, parameters: Floats) -> tuple[Floats, Flags]:
+        """`order_quantity`, with the fallback's where the policy does not apply, and where that was."""
+        units, items = self.order_quantity(now, parameters), now.items
         if np.isfinite(self.longest_lot) and items["setup"].any():
-            rate = now.outlook.rate
-            units[economic_quantity(items, rate) > self.longest_lot * rate.clip(1e-9) * items["review"]] = (
-                np.nan
-            )
-        if len(gaps := np.flatnonzero(stood_in := np.isnan(units))):
-            units[gaps] = MinMax().want(now.take(gaps), np.ones((1, len(gaps))))
-        return units, stood_in
+            rate = now.distribution.rate
+            longest = self.longest_lot * rate.clip(1e-9) * items["review"]
+            units[economic_quantity(items, rate) > longest] = np.nan
+        if len(gaps := np.flatnonzero(used_fallback := np.isnan(units))):
+            units[gaps] = MinMax().order_quantity(now.take(gaps), np.ones((1, len(gaps))))
+        return units, used_fallback
 
-    def order(self, now: Situation, knobs: Floats) -> tuple[Floats, Flags]:
+    def order(self, now: DecisionContext, parameters: Floats) -> tuple[Floats, Flags]:
         """The orders, as backtested and as sent, and where the fallback made them."""
-        orders, stood_in = np.zeros(len(now.items)), np.zeros(len(now.items), bool)
+        orders, used_fallback = np.zeros(len(now.items)), np.zeros(len(now.items), bool)
         lanes = np.flatnonzero(now.period % now.items["review"] == 0)
         if len(lanes):
             due = now if len(lanes) == len(orders) else now.take(lanes)
-            units, stood_in[lanes] = self.wanted(due, knobs[:, lanes])
+            units, used_fallback[lanes] = self.quantity_or_fallback(due, parameters[:, lanes])
             orders[lanes] = round_orders(due.items, due.state, units)
-        return orders, stood_in
+        return orders, used_fallback
 
-    def simulate(self, scenario: Scenario, knobs: Floats | None = None) -> tuple[Floats, Flags]:
+    def simulate(self, scenario: Scenario, parameters: Floats | None = None) -> tuple[Floats, Flags]:
         """The ledger, and the items for which the policy made any decision of its own."""
-        setting = np.tile(self.knobs[0], (len(scenario.items), 1)).T if knobs is None else knobs
+        setting = (
+            np.tile(self.parameter_grid[0], (len(scenario.items), 1)).T if parameters is None else parameters
+        )
         applied = np.zeros(len(scenario.items), bool)
 
-        def decide(now: Situation) -> Floats:
-            orders, stood_in = self.order(now, setting)
-            applied[~stood_in & (now.period % now.items["review"] == 0)] = True
+        def decide(now: DecisionContext) -> Floats:
+            orders, used_fallback = self.order(now, setting)
+            applied[~used_fallback & (now.period % now.items["review"] == 0)] = True
             return orders
 
         return scenario.replay(decide), applied
@@ -106,38 +108,40 @@ class LevelPolicy(Policy):
     """Below the reorder point, order up to the upper level."""
 
     @abstractmethod
-    def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]: ...
+    def levels(self, now: DecisionContext, parameters: Floats) -> tuple[Floats, Floats]: ...
 
-    def want(self, now: Situation, knobs: Floats) -> Floats:
-        return up_to_level(now.ordering_position, *self.levels(now, knobs))
+    def order_quantity(self, now: DecisionContext, parameters: Floats) -> Floats:
+        return up_to_level(now.ordering_position, *self.levels(now, parameters))
 
 
 class MinMax(LevelPolicy):
     """(s,S) from the forecast distribution, with the order cost and pack size weighed in."""
 
-    knobs: ClassVar = [(caution,) for caution in CAUTION]
+    parameter_grid: ClassVar = [(caution,) for caution in CAUTION]
 
-    def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
-        return position_levels(now.items, now.outlook, now.items["under"] * knobs[0], now.items["setup"])
+    def levels(self, now: DecisionContext, parameters: Floats) -> tuple[Floats, Floats]:
+        return position_levels(
+            now.items, now.distribution, now.items["underage"] * parameters[0], now.items["setup"]
+        )
 
 
 class BaseStock(LevelPolicy):
     """Order up to a quantile of demand. Under lost sales each order is capped (Xin, 2021)."""
 
-    knobs: ClassVar = [(c, np.inf) for c in CAUTION] + [
+    parameter_grid: ClassVar = [(c, np.inf) for c in CAUTION] + [
         (c, cap) for c in (0.7, 1.0) for cap in (0.1, 0.5, 1.2)
     ]
     longest_lot: ClassVar = SHORT_SIGHTED
 
-    def levels(self, now: Situation, knobs: Floats) -> tuple[Floats, Floats]:
+    def levels(self, now: DecisionContext, parameters: Floats) -> tuple[Floats, Floats]:
         return position_levels(
-            now.items, now.outlook, now.items["under"] * knobs[0], np.zeros(len(now.items))
+            now.items, now.distribution, now.items["underage"] * parameters[0], np.zeros(len(now.items))
         )
 
-    def want(self, now: Situation, knobs: Floats) -> Floats:
+    def order_quantity(self, now: DecisionContext, parameters: Floats) -> Floats:
         items = now.items
-        mean, variance = now.outlook.over(span(items))
-        cycle = mean - now.outlook.over(items["lead"])[0]
+        mean, variance = now.distribution.over(protection_interval(items))
+        cycle = mean - now.distribution.over(items["lead"])[0]
         with np.errstate(invalid="ignore"):
-            cap = cycle + knobs[1] * np.sqrt(variance * ratio(cycle, mean, 0))
-        return np.fmin(super().want(now, knobs), np.where(items["backorders"], np.inf, cap))
+            cap = cycle + parameters[1] * np.sqrt(variance * ratio(cycle, mean, 0))
+        return np.fmin(super().order_quantity(now, parameters), np.where(items["backorders"], np.inf, cap))

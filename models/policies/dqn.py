@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from restock.models.demand.outlook import Outlook
-from restock.models.inventory.items import span
-from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.demand.distribution import DemandDistribution
+from restock.models.inventory.items import protection_interval
+from restock.models.inventory.scenario import DecisionContext, Scenario
 from restock.models.inventory.simulator import ORDERED, costs, round_orders
 from restock.models.numerics.arrays import Floats, Ints, running_total
 from restock.models.numerics.neural import Layers, Rebuilt, Tensor, descend, keras, tf
@@ -37,13 +37,13 @@ def _quantities(seen: Observation, actions: Ints) -> Floats:
 
 
 class Dqn(Policy, Rebuilt):
-    knobs: ClassVar = [(caution,) for caution in CAUTION]
+    parameter_grid: ClassVar = [(caution,) for caution in CAUTION]
     longest_lot: ClassVar = SHORT_SIGHTED
     rounds, updates = 30, 150
 
-    def learn(self, now: Situation, history: Floats, seed: int) -> None:
+    def learn(self, now: DecisionContext, history: Floats, seed: int) -> None:
         self.weights: list[Floats] = []
-        now = now.take(np.flatnonzero(now.outlook.rate > 0))
+        now = now.take(np.flatnonzero(now.distribution.rate > 0))
         if not len(now.items):
             return
         random, inputs = np.random.default_rng(seed), observe(now).features.shape[1]
@@ -56,10 +56,8 @@ class Dqn(Policy, Rebuilt):
             )
             return tf.reduce_mean(error**2)
 
-        update, act = (
-            descend(online.trainable_variables, loss, self.rounds * self.updates, 4e-3),
-            _forward(online),
-        )
+        update = descend(online.trainable_variables, loss, self.rounds * self.updates, 4e-3)
+        act = _forward(online)
         buffer: list[list[Any]] = []
         curve = []
         for turn in range(self.rounds):
@@ -79,29 +77,35 @@ class Dqn(Policy, Rebuilt):
         network.set_weights(self.weights)
         return _forward(network)
 
-    def want(self, now: Situation, knobs: Floats) -> Floats:
+    def order_quantity(self, now: DecisionContext, parameters: Floats) -> Floats:
         if not self.weights:
             return np.full(len(now.items), np.nan)
-        seen = observe(now, knobs[0])
+        seen = observe(now, parameters[0])
         wanted = _quantities(seen, self._act(seen.features).numpy().argmax(1))
-        return np.where(now.outlook.rate > 0, wanted - now.items["pack"] / 2, np.nan)
+        return np.where(now.distribution.rate > 0, wanted - now.items["pack"] / 2, np.nan)
 
 
-def _explore(now: Situation, act: Any, epsilon: float, random: np.random.Generator) -> list[Any]:
+def _explore(now: DecisionContext, act: Any, epsilon: float, random: np.random.Generator) -> list[Any]:
     """Transitions (before, action, reward, after) from one batch of simulated items."""
     now = now.take(random.integers(0, len(now.items), LANES))
     items, (rate, variance) = now.items, now.steady_demand()
-    items["under"] *= np.exp(random.normal(0, 0.4, LANES))
+    items["underage"] *= np.exp(random.normal(0, 0.4, LANES))
     level = np.exp(random.normal(0, 0.25, LANES))
-    items["service_level"] = np.nan  # `under` already holds its price
+    items["service_level"] = np.nan  # `underage` already holds its price
     lead, review = items["lead"].astype(int), items["review"]
-    periods = min(int(np.quantile(span(items) + 24 * review, 0.9)), int(span(items).max()) + 100)
+    periods = min(
+        int(np.quantile(protection_interval(items) + 24 * review, 0.9)),
+        int(protection_interval(items).max()) + 100,
+    )
     scenario = Scenario.sampled(
-        items, Outlook.steady(rate * level, variance * level, now.outlook.counts), periods, random
+        items,
+        DemandDistribution.steady(rate * level, variance * level, now.distribution.counts),
+        periods,
+        random,
     )
     seen, actions = [], []
 
-    def decide(now: Situation) -> Floats:
+    def decide(now: DecisionContext) -> Floats:
         seen.append(observe(now))
         greedy = act(seen[-1].features).numpy().argmax(1)
         actions.append(np.where(random.random(LANES) < epsilon, _wander(random), greedy))

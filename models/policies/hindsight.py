@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from restock.models.inventory.items import Items
-from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.scenario import DecisionContext, Scenario
 from restock.models.inventory.simulator import SHORT, WAITING
 from restock.models.numerics.arrays import Flags, Floats
 from restock.models.numerics.jit import kernel
@@ -18,10 +18,10 @@ class Hindsight(Policy):
     def arrivals(self, scenario: Scenario) -> Floats:
         """(period, item): what arrives in each period, and NaN for items that this does not apply to."""
 
-    def want(self, now: Situation, knobs: Floats) -> Floats:
+    def order_quantity(self, now: DecisionContext, parameters: Floats) -> Floats:
         return np.full(len(now.items), np.nan)
 
-    def simulate(self, scenario: Scenario, knobs: Floats | None = None) -> tuple[Floats, Flags]:
+    def simulate(self, scenario: Scenario, parameters: Floats | None = None) -> tuple[Floats, Flags]:
         scenario = replace(scenario, leads=None)  # arrivals are given, however late they were
         arrivals = self.arrivals(scenario)
         lead, lanes = scenario.items["lead"].astype(int), np.arange(len(scenario.items))
@@ -83,5 +83,5 @@ def _plan_all(items: Items, demand: Floats, lots: Floats) -> None:
     for i in range(len(items)):
         item, first = items[i], min(int(items[i].lead), demand.shape[1])
         setup = np.full(demand.shape[1] - first, item.setup)
-        holding = item.carry + item.spoil * item.decay / (1 - item.decay)
+        holding = item.carrying_cost + item.spoil * item.decay / (1 - item.decay)
         wagner_whitin(demand[i, first:], setup, holding, item.decay, item.life, lots[i, first:])

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.differentiable_step import step
-from restock.models.inventory.items import Items, over, span, usual_lot
+from restock.models.inventory.items import Items, overage, protection_interval, usual_lot
 from restock.models.inventory.levels import late_margin
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.numerics.arrays import Flags, Floats, mean_observed
 from restock.models.numerics.neural import Layers, Rebuilt, Tensor, descend, keras, tf
 from restock.models.policies.base import CAUTION, SHORT_SIGHTED, BaseStock, Policy
@@ -49,7 +49,7 @@ class Network:
         moments = tf.concat([level, spread], 1) * tf.exp(tf.clip_by_value(out, -4.0, 4.0))
         return moments[:, 0], moments[:, 1]
 
-    def want(
+    def order_quantity(
         self, item: dict[str, Tensor], net: Tensor, pipeline: Tensor, rate: Tensor, variance: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Units wanted, which may be negative, and the unit in which the head thinks."""
@@ -85,9 +85,9 @@ class Network:
 
 def _facts(items: Items, rate: Floats, caution: Any = 1.0) -> dict[str, Floats]:
     cycle = (usual_lot(items, rate) - rate * items["review"] - items["pack"]).clip(0)
-    facts = {name: items[name] for name in ("lead", "review", "backorders", "decay", "pack", "under")}
-    facts |= {"keep": over(items) / items["review"], "cycle": cycle}
-    facts["odds"] = np.log((items["under"] * caution / over(items)).clip(0.05, 2000))
+    facts = {name: items[name] for name in ("lead", "review", "backorders", "decay", "pack", "underage")}
+    facts |= {"keep": overage(items) / items["review"], "cycle": cycle}
+    facts["odds"] = np.log((items["underage"] * caution / overage(items)).clip(0.05, 2000))
     return {name: values.astype(np.float32) for name, values in facts.items()}
 
 
@@ -109,10 +109,8 @@ class _Referee:
     ) -> None:
         """It judges by demand from column `known` on, which training does not see."""
         slots = int(cover.max()) + 1
-        rows, starts = (
-            random.integers(0, len(history), 4096),
-            random.integers(known - 1, history.shape[1], 4096) + 1,
-        )
+        rows = random.integers(0, len(history), 4096)
+        starts = random.integers(known - 1, history.shape[1], 4096) + 1
         padded = np.pad(history, ((0, 0), (WINDOW, slots)), constant_values=np.nan)
         series = padded[rows[:, None], starts[:, None] + np.arange(WINDOW + slots)].astype(np.float32)
         selling = (series[:, :WINDOW] > 0).any(1)
@@ -136,24 +134,24 @@ class _Referee:
 class Hybrid(Policy, Rebuilt):
     """The loss is forecast loss + `beta` x inventory cost. With `beta` 0, its forecast goes to `base_stock`."""
 
-    knobs: ClassVar = [(caution,) for caution in CAUTION]
+    parameter_grid: ClassVar = [(caution,) for caution in CAUTION]
     longest_lot: ClassVar = SHORT_SIGHTED
     follows_forecast: ClassVar = False
 
     def __init__(self, beta: float = 1.0, updates: int = 2500, batch: int = 256) -> None:
         self.beta, self.updates, self.batch = beta, updates, batch
 
-    def learn(self, now: Situation, history: Floats, seed: int) -> None:
+    def learn(self, now: DecisionContext, history: Floats, seed: int) -> None:
         self.weights: list[Floats] = []
         lanes = np.flatnonzero(_applies(now.items) & (np.sum(history > 0, 1) > 1))
         if not len(lanes):
             return
         items, history = now.items[lanes], history[lanes]
-        slots = int(span(items).max()) + 1
+        slots = int(protection_interval(items).max()) + 1
         stride = -(-(slots + 16) // FORECASTS)
         periods, network, random = FORECASTS * stride, Network(seed), np.random.default_rng(seed)
         known = history.shape[1] - history.shape[1] // 5
-        referee = _Referee(network, history, known, span(items), random)
+        referee = _Referee(network, history, known, protection_interval(items), random)
         padded = np.pad(history[:, :known], ((0, 0), (WINDOW, periods + slots + 1)), constant_values=np.nan)
         launch = np.argmax(history > 0, 1).clip(max=known - 1)
 
@@ -197,39 +195,43 @@ class Hybrid(Policy, Rebuilt):
         network = Network(0)
         for variable, weight in zip(network.variables, self.weights, strict=True):
             variable.assign(weight)
-        return tf.function(network.forecast, autograph=False, reduce_retracing=True), network.want
+        return tf.function(network.forecast, autograph=False, reduce_retracing=True), network.order_quantity
 
-    def want(self, now: Situation, knobs: Floats) -> Floats:
-        items, state, outlook = now.items, now.state, now.outlook
+    def order_quantity(self, now: DecisionContext, parameters: Floats) -> Floats:
+        items, state, distribution = now.items, now.state, now.distribution
         if not self.weights:
             return np.full(len(items), np.nan)
-        rows, first, lanes = np.unique(outlook.rows, return_index=True, return_inverse=True)
-        recent = outlook.recent[rows, -WINDOW:]
+        rows, first, lanes = np.unique(distribution.rows, return_index=True, return_inverse=True)
+        recent = distribution.recent[rows, -WINDOW:]
         windows = np.pad(recent, ((0, 0), (WINDOW - recent.shape[1], 0)), constant_values=np.nan).astype(
             np.float32
         )
-        forecast, want = self._network
-        rate, variance = (x.numpy()[lanes] for x in forecast(windows, span(items)[first].astype(np.float32)))
+        forecast, order_quantity = self._network
+        rate, variance = (
+            x.numpy()[lanes] for x in forecast(windows, protection_interval(items)[first].astype(np.float32))
+        )
         if self.beta:
-            facts = _facts(items, rate, knobs[0])
+            facts = _facts(items, rate, parameters[0])
             stock = (x.astype(np.float32) for x in (state.on_hand, state.pipeline))
-            units, unit = want(facts, *stock, rate, variance)
-            units += late_margin(items, outlook).astype(np.float32)  # the twin delivers when due
+            units, unit = order_quantity(facts, *stock, rate, variance)
+            units += late_margin(items, distribution).astype(np.float32)  # the twin delivers when due
             wanted = _order(units, unit, facts, items["pack"] > 0).numpy() - 1e-3 * items["pack"]
         else:
-            own = Situation(now.period, items, state, Outlook.steady(rate, variance, outlook.counts))
-            wanted = BaseStock().want(own, np.stack([knobs[0], np.full(len(items), np.inf)]))
+            own = DecisionContext(
+                now.period, items, state, DemandDistribution.steady(rate, variance, distribution.counts)
+            )
+            wanted = BaseStock().order_quantity(own, np.stack([parameters[0], np.full(len(items), np.inf)]))
         return np.where(
-            _applies(items) & (outlook.rate > 0) & (np.sum(windows > 0, 1) > 0)[lanes], wanted, np.nan
+            _applies(items) & (distribution.rate > 0) & (np.sum(windows > 0, 1) > 0)[lanes], wanted, np.nan
         )
 
 
 def _applies(items: Items) -> Flags:
-    return np.asarray((span(items) <= LONGEST) & (items["life"] == 0))
+    return np.asarray((protection_interval(items) <= LONGEST) & (items["life"] == 0))
 
 
 def _forecast_loss(future: Tensor, cover: Tensor, rate: Tensor, variance: Tensor, unit: Tensor) -> Tensor:
-    """Gaussian likelihood of the demand observed over each order's span, with a heavy tail for wild misses."""
+    """Gaussian likelihood of the demand observed in each protection interval, with a heavy tail for wild misses."""
     counted = ~tf.math.is_nan(future) & (tf.range(future.shape[-1], dtype=tf.float32) < cover[:, None, None])
     count = tf.reduce_sum(tf.cast(counted, tf.float32), -1)
     miss = (tf.reduce_sum(tf.where(counted, future, 0.0), -1) - rate * count) ** 2 / (
@@ -264,12 +266,12 @@ def _rollout(
     def one_period(state: tuple[Tensor, ...], now: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         (net, pipeline, _), (t, units, mean, spread) = state, now
         # Rounding to fine packs would leave training dithering between two of them.
-        wanted, scale = network.want(item, net, pipeline, mean, spread)
+        wanted, scale = network.order_quantity(item, net, pipeline, mean, spread)
         order = _order(wanted, scale, item, item["pack"] > 2 * scale) * tf.cast(
             t % item["review"] == 0, tf.float32
         )
         net, pipeline, held, missed = step(item, net, pipeline, order, units)
-        return net, pipeline, item["keep"] * held + item["under"] * missed
+        return net, pipeline, item["keep"] * held + item["underage"] * missed
 
     by_period = [tf.where(tf.math.is_nan(demand), usual[:, None], demand)]
     by_period += [tf.repeat(x, periods // FORECASTS, 1) for x in (rate, variance)]

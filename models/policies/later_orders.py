@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from restock.models.inventory.items import over, span, usual_lot
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.items import overage, protection_interval, usual_lot
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.inventory.simulator import round_orders
 from restock.models.numerics.arrays import Flags, Floats, ratio
-from restock.models.numerics.distribution import CHANCES
+from restock.models.numerics.probability import CHANCES
 
 EXPEDITED = 0.5
 """The share of a shortage that asking for an open order sooner is taken to prevent."""
@@ -25,13 +25,15 @@ class Netted(NamedTuple):
     """Where an order pays only if an open lot, due soon after it, cannot be expedited."""
 
 
-def net_of_later_orders(now: Situation, orders: Floats, where: Flags, firm: Flags) -> Netted:
+def net_of_later_orders(now: DecisionContext, orders: Floats, where: Flags, firm: Flags) -> Netted:
     """Cut each lot in `where` to what bridges the gap to the later orders, or drop it if the gap costs less.
 
     A `firm` order, which customers or production wait for, is never cut.
     """
-    items, rate = now.items, now.outlook.rate
-    later = now.state.pipeline * (np.arange(now.state.pipeline.shape[1]) >= np.floor(span(items))[:, None])
+    items, rate = now.items, now.distribution.rate
+    later = now.state.pipeline * (
+        np.arange(now.state.pipeline.shape[1]) >= np.floor(protection_interval(items))[:, None]
+    )
     in_lots = usual_lot(items, rate) > 1.5 * rate * items["review"]
     netted = Netted(orders.copy(), np.zeros(len(orders), bool))
     if not len(lanes := np.flatnonzero(where & in_lots & (orders > 0) & later.any(1))):
@@ -42,29 +44,33 @@ def net_of_later_orders(now: Situation, orders: Floats, where: Flags, firm: Flag
     for need, short, coming in _gaps(now, later):
         bridge = round_orders(items, now.state, np.minimum(np.maximum(need, lot - coming), lot))
         # What is bought beyond the need lies in stock for as long as the later orders last.
-        extra_cost = items["setup"] + items["carry"] * (bridge - need).clip(0) * ratio(coming, rate, 0)
+        extra_cost = items["setup"] + items["carrying_cost"] * (bridge - need).clip(0) * ratio(
+            coming, rate, 0
+        )
         replaces = (coming >= np.minimum(lot / 2, 2 * rate * items["review"])) & (coming > 0) & (need < lot)
         replaces &= (items["setup"] > 0) | (bridge > 2 * need)
-        waits = replaces & ((1 - EXPEDITED) * short * items["under"] <= extra_cost)
+        waits = replaces & ((1 - EXPEDITED) * short * items["underage"] <= extra_cost)
         least, any_replaces = np.minimum(least, bridge * ~waits), any_replaces | replaces
     netted.orders[lanes] = np.where(firm[lanes], lot, least)
-    soon = np.argmax(later > 0, 1) <= 2 * span(items)
+    soon = np.argmax(later > 0, 1) <= 2 * protection_interval(items)
     netted.second_lot[lanes] = any_replaces & soon & (netted.orders[lanes] > 0)
     return netted
 
 
-def _gaps(now: Situation, later: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
+def _gaps(now: DecisionContext, later: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
     """For each later arrival: the units needed to last until then, the shortage without them, and all that has come."""
     items, lanes = now.items, np.arange(len(later))
     supply, chances = now.position + now.lost_before_delivery(), CHANCES[4::8]
     critical = (
-        (len(chances) * items["under"] / (items["under"] + over(items)))
+        (len(chances) * items["underage"] / (items["underage"] + overage(items)))
         .astype(int)
         .clip(max=len(chances) - 1)
     )
     need, short, coming = np.zeros((3, len(later)))
     for slot in np.flatnonzero(later.any(0)):
-        lacking = now.outlook.quantiles_over(slot + items["lead"] % 1, chances) - (supply + coming)[:, None]
+        lacking = (
+            now.distribution.quantiles_over(slot + items["lead"] % 1, chances) - (supply + coming)[:, None]
+        )
         arrives = later[:, slot] > 0
         # A backorder costs for each period that it waits.
         periods = np.where(items["backorders"], ((slot - items["lead"]) / 2).clip(1), 1)

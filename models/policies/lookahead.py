@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from restock.models.inventory.items import Items, over, span
+from restock.models.inventory.items import Items, overage, protection_interval
 from restock.models.inventory.lateness import late_demand, pace_of
 from restock.models.inventory.levels import (
     HALVINGS,
@@ -20,11 +20,11 @@ from restock.models.inventory.levels import (
     quantile,
     share_within,
 )
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.inventory.simulator import TOLERANCE
 from restock.models.numerics.arrays import Flags, Floats, Ints
-from restock.models.numerics.distribution import POINTS, fill_paths, ranks
 from restock.models.numerics.jit import kernel, lean, over_rows, vectorised
+from restock.models.numerics.probability import POINTS, fill_paths, ranks
 from restock.models.policies.base import Policy
 
 STAY = 8
@@ -32,26 +32,42 @@ STAY = 8
 
 
 class Lookahead(Policy):
-    """Knobs: a multiple of the cost of running short, and the share of a unit's later stay charged to it.
+    """Parameters: a multiple of the cost of running short, and the share of a unit's later stay charged to it.
 
     Charging none of the stay is the one-period newsvendor, which overstocks. Charging all of it
     forgets that the unit still guards against later shortages.
     """
 
-    knobs: ClassVar = [
+    parameter_grid: ClassVar = [
         *product((1.0, 0.7), (0.15, 0.0, 0.4, 1.0)),
         *product((0.25, 0.5, 1.5, 2.5, 5.0), [0.15]),
     ]
 
-    def want(self, now: Situation, knobs: Floats) -> Floats:
-        items, outlook, state = now.items, now.outlook, now.state
-        steps = np.ceil(span(items)).astype(int) + np.maximum(STAY, np.minimum(items["life"], 60))
-        facts = np.stack([over(items), items["under"] * knobs[0], knobs[1], *per_review(items, outlook)], 1)
+    def order_quantity(self, now: DecisionContext, parameters: Floats) -> Floats:
+        items, distribution, state = now.items, now.distribution, now.state
+        steps = np.ceil(protection_interval(items)).astype(int) + np.maximum(
+            STAY, np.minimum(items["life"], 60)
+        )
+        facts = np.stack(
+            [
+                overage(items),
+                items["underage"] * parameters[0],
+                parameters[1],
+                *per_review(items, distribution),
+            ],
+            1,
+        )
         wanted = np.zeros(len(items))
-        beliefs = (outlook.mean, outlook.noise, outlook.drift, outlook.whole, outlook.rows)
+        beliefs = (
+            distribution.mean,
+            distribution.period_variance,
+            distribution.level_error,
+            distribution.whole,
+            distribution.rows,
+        )
         order = ranks(-(-int(steps.max()) // 64) * 64)
         arrays = (items, (state.stock, state.pipeline, state.backlog), beliefs, order, steps, facts)
-        over_rows(_decide, len(items), *arrays, pace_of(items, outlook), wanted)
+        over_rows(_decide, len(items), *arrays, pace_of(items, distribution), wanted)
         return wanted
 
 
@@ -115,19 +131,19 @@ def _copy(source: Floats, target: Floats) -> None:
 def _cost(item: Any, needs: Floats, last: int, expiry: int, unseen: float, facts: Floats, y: float) -> float:
     """The expected cost of ordering `y` units: until the next delivery, of their stay until `last`, and of spoiling."""
     # The shortage cost that meets a service level allows for the pack's stay already.
-    over, under, stay = facts[0], facts[1], facts[2] * np.isnan(item.service_level)
+    overage, underage, stay = facts[0], facts[1], facts[2] * np.isnan(item.service_level)
     left, short = gaps(needs[0], y)
-    cost = over * left + under * short
+    cost = overage * left + underage * short
     for row in range(int(item.lead) + item.review + 1, last + 1):
-        cost += stay * over / item.review * gaps(needs[row], y)[0]
+        cost += stay * overage / item.review * gaps(needs[row], y)[0]
     return float(cost + (item.spoil * gaps(needs[expiry], y - unseen)[0] if item.life else 0.0))
 
 
 @lean
 def _quantity(item: Any, needs: Floats, steps: int, facts: Floats) -> float:
-    over, under, stay, rate, variance = facts
+    overage, underage, stay, rate, variance = facts
     need, arrival = needs[0], int(item.lead)
-    reorder, up_to, myopic = order_levels(need, item, over, under, item.setup, rate, variance)
+    reorder, up_to, myopic = order_levels(need, item, overage, underage, item.setup, rate, variance)
     if reorder <= TOLERANCE:
         return 0.0
     expiry = min(arrival + item.life, steps)
@@ -145,9 +161,9 @@ def _quantity(item: Any, needs: Floats, steps: int, facts: Floats) -> float:
         if high - low <= 2 * JUST * whole:
             break
         y = (low + high) / 2
-        slope = (over + under) * share_within(need, y) - under
+        slope = (overage + underage) * share_within(need, y) - underage
         for row in later:
-            slope += stay * over / item.review * share_within(needs[row], y)
+            slope += stay * overage / item.review * share_within(needs[row], y)
         if item.life:
             slope += item.spoil * share_within(by_expiry, y - unseen)
         low, high = halved(low, high, slope < 0, whole)
@@ -165,7 +181,7 @@ def _quantity(item: Any, needs: Floats, steps: int, facts: Floats) -> float:
         wanted = min(wanted, max(low, quantile(by_expiry, 0.2) + unseen))
         lot = max(wanted, item.min_order, item.pack)
         wasted = min(gaps(by_expiry, lot - unseen)[0], lot)
-        if np.isnan(item.service_level) and wasted * item.spoil > (lot - wasted) * under:
+        if np.isnan(item.service_level) and wasted * item.spoil > (lot - wasted) * underage:
             return 0.0
     return float(wanted)
 
@@ -183,13 +199,15 @@ def _decide(
     paces: Floats,
     wanted: Floats,
 ) -> None:
-    (stock, pipeline, backlog), (mean, noise, drift, whole, rows) = state, beliefs
+    (stock, pipeline, backlog), (mean, period_variance, level_error, whole, rows) = state, beliefs
     paths = np.empty((order.shape[1], POINTS), np.float32)
     needs, late = np.zeros((order.shape[1] + 2, POINTS), np.float32), np.empty(POINTS, np.float32)
     for i in range(first, last):
         row = rows[i]
         if i == first or row != rows[i - 1] or steps[i] != steps[i - 1]:
-            fill_paths(mean[row], noise[row], drift[row], whole[row], order, paths[: steps[i]])
+            fill_paths(
+                mean[row], period_variance[row], level_error[row], whole[row], order, paths[: steps[i]]
+            )
         _needs(items[i], stock[i], pipeline[i], backlog[i], paths[: steps[i]], needs)
         if paces[i, 0]:
             late_demand(items[i], paces[i], whole[row], late)

@@ -4,20 +4,22 @@ from typing import ClassVar
 
 import numpy as np
 
-from restock.models.inventory.items import over, span, usual_lot
+from restock.models.inventory.items import overage, protection_interval, usual_lot
 from restock.models.inventory.lateness import erratic
 from restock.models.inventory.markov import Process, Space
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.numerics.arrays import Floats, find
-from restock.models.numerics.distribution import CHANCES, quantiles
+from restock.models.numerics.probability import CHANCES, quantiles
 from restock.models.policies.base import Policy
 
 
-def small_spaces(now: Situation, most_states: float) -> dict[int, tuple[Space, Floats]]:
+def small_spaces(now: DecisionContext, most_states: float) -> dict[int, tuple[Space, Floats]]:
     """By lane, the state space and demand probabilities of each item that can be solved exactly."""
-    items, (rate, variance), whole = now.items, now.steady_demand(), now.outlook.counts
-    critical = items["under"] / (items["under"] + over(items))
-    cover = quantiles(rate * span(items), variance * span(items), whole, critical[:, None])[:, 0]
+    items, (rate, variance), whole = now.items, now.steady_demand(), now.distribution.counts
+    critical = items["underage"] / (items["underage"] + overage(items))
+    cover = quantiles(
+        rate * protection_interval(items), variance * protection_interval(items), whole, critical[:, None]
+    )[:, 0]
     tops = np.ceil(cover + 1 + 1.5 * usual_lot(items, rate))
     spaces = {}
     plain = whole & (items["review"] == 1) & ~erratic(items)
@@ -38,18 +40,18 @@ class Mdp(Policy):
     STATES: ClassVar = 600_000
     """Shared out among the items."""
 
-    def learn(self, now: Situation, history: Floats, seed: int) -> None:
+    def learn(self, now: DecisionContext, history: Floats, seed: int) -> None:
         spaces = small_spaces(now, min(max(self.STATES / len(now.items), 500), 200_000))
-        self.ids, self.rates = now.items["id"][list(spaces)], now.outlook.rate[list(spaces)]
+        self.ids, self.rates = now.items["id"][list(spaces)], now.distribution.rate[list(spaces)]
         self.solved = [
             (s, Process.of(s, demand).optimal(tolerance=1e-3).orders) for s, demand in spaces.values()
         ]
 
-    def want(self, now: Situation, knobs: Floats) -> Floats:
+    def order_quantity(self, now: DecisionContext, parameters: Floats) -> Floats:
         rows, wanted = find(self.ids, now.items["id"]), np.full(len(now.items), np.nan)
         lanes = np.flatnonzero(rows >= 0)
-        drift = now.outlook.rate[lanes] / self.rates[rows[lanes]]
-        lanes = lanes[(drift > 2 / 3) & (drift < 3 / 2)]
+        level_error = now.distribution.rate[lanes] / self.rates[rows[lanes]]
+        lanes = lanes[(level_error > 2 / 3) & (level_error < 3 / 2)]
         for row in np.unique(rows[lanes]):
             own, (space, orders) = lanes[rows[lanes] == row], self.solved[row]
             states = space.index(now.state.take(own))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from restock.models.inventory.items import over, usual_lot
+from restock.models.inventory.items import overage, usual_lot
 from restock.models.inventory.lateness import exposure
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.numerics.arrays import Floats, ratio
 
 
@@ -23,10 +23,10 @@ class Observation:
     """About what a review period costs under a good policy."""
 
 
-def observe(now: Situation, caution: Floats | float = 1.0) -> Observation:
-    items, state, outlook = now.items, now.state, now.outlook
-    mean, variance = exposure(items, outlook)
-    early, rate, position = outlook.over(items["lead"])[0], outlook.rate, now.position
+def observe(now: DecisionContext, caution: Floats | float = 1.0) -> Observation:
+    items, state, distribution = now.items, now.state, now.distribution
+    mean, variance = exposure(items, distribution)
+    early, rate, position = distribution.over(items["lead"])[0], distribution.rate, now.position
     unit = np.sqrt(variance) + 0.02 * mean + 1e-9
     # Sales lost before the order arrives never draw on stock: find the worst shortfall until then.
     slots = np.arange(state.pipeline.shape[1])
@@ -37,7 +37,7 @@ def observe(now: Situation, caution: Floats | float = 1.0) -> Observation:
     shortfall = np.where(slots <= items["lead"][:, None], used - supply, -np.inf).max(1)
     gap = mean - position - shortfall.clip(0) * ~items["backorders"]
     cycle = (usual_lot(items, rate) - rate * items["review"] - items["pack"] * (items["pack"] <= 1)).clip(0)
-    odds = np.log((items["under"] * caution / over(items)).clip(0.05, 2000))
+    odds = np.log((items["underage"] * caution / overage(items)).clip(0.05, 2000))
     newest = state.pipeline[np.arange(len(items)), (items["lead"].astype(int) - 1).clip(0)]
     expiring = state.stock[:, 0] * (items["life"] > 0)
     in_units = [gap, position - mean, shortfall, newest - rate, expiring, mean - early, cycle, items["pack"]]
@@ -45,12 +45,12 @@ def observe(now: Situation, caution: Floats | float = 1.0) -> Observation:
         *(np.arcsinh(value / unit) for value in in_units),
         np.clip(gap / unit, -4, 4) / 2,
         odds / 3,
-        np.log1p(items["setup"] / (over(items) * unit)) / 2,
+        np.log1p(items["setup"] / (overage(items) * unit)) / 2,
         np.log1p(items["lead"] / items["review"]),
-        ratio(items["review"], items["life"], 0) * np.log1p(items["spoil"] / over(items)),
+        ratio(items["review"], items["life"], 0) * np.log1p(items["spoil"] / overage(items)),
         items["backorders"],
     ]
-    money = over(items) * (unit * (1 + odds.clip(0) / 3) + cycle) + np.minimum(
-        items["setup"], over(items) * (cycle + mean)
+    money = overage(items) * (unit * (1 + odds.clip(0) / 3) + cycle) + np.minimum(
+        items["setup"], overage(items) * (cycle + mean)
     )
     return Observation(np.stack(features, 1).astype(np.float32).clip(-6, 6), unit, gap, cycle, money)

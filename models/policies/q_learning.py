@@ -6,13 +6,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from restock.models.forecasters.fitting import count_seen
-from restock.models.inventory.items import Items, span, usual_lot
+from restock.models.inventory.items import Items, protection_interval, usual_lot
 from restock.models.inventory.levels import late_margin
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.inventory.simulator import State, cost, position, round_order, step
 from restock.models.numerics.arrays import Floats, Ints, find, ratio
-from restock.models.numerics.distribution import quantiles
 from restock.models.numerics.jit import inlined, kernel, over_rows
+from restock.models.numerics.probability import quantiles
 from restock.models.policies.base import SHORT_SIGHTED, Policy
 
 
@@ -49,18 +49,24 @@ class Tables:
 
 
 def train(
-    items: Items, demand: Floats, expected: Ints, under: Floats, tables: Tables, schedule: Schedule, seed: int
+    items: Items,
+    demand: Floats,
+    expected: Ints,
+    underage: Floats,
+    tables: Tables,
+    schedule: Schedule,
+    seed: int,
 ) -> Floats:
     """Fill `tables.values` from episodes at random points of (item, period) series. Returns each episode's cost.
 
-    `expected` is each period's row of the table, and `under` its cost of a unit short.
+    `expected` is each period's row of the table, and `underage` its cost of a unit short.
     """
     state, curve = State.of(items), np.zeros((len(items), schedule.episodes))
     grid = (tables.values, tables.lowest, tables.width, tables.bins, tables.actions)
     series = (
         np.ascontiguousarray(demand, float),
         np.ascontiguousarray(expected, np.int8),
-        np.ascontiguousarray(under, float),
+        np.ascontiguousarray(underage, float),
     )
     shapes = (state.stock.shape[1], state.pipeline.shape[1])
     over_rows(_train, len(items), items, shapes, series, grid, schedule, seed, curve, grain=1)
@@ -95,7 +101,7 @@ def _train(
     seed: int,
     curve: Floats,
 ) -> None:
-    (demand, expected, under), (tables, lowest, width, used, actions) = series, grid
+    (demand, expected, underage), (tables, lowest, width, used, actions) = series, grid
     for i in range(first, last):
         bins, choices, periods = used[i], count_seen(actions[i]), demand.shape[1]
         item, stream = items[i : i + 1].copy()[0], np.uint64(items[i].id) + np.uint64(seed * 7919)
@@ -119,7 +125,7 @@ def _train(
                 room = lowest[i] + bins * width[i] - held
                 order, paid = round_order(item, actions[i, action] * (room > 0), held), 0.0
                 for _ in range(item.review):
-                    item.under = under[i, t % under.shape[1]]
+                    item.underage = underage[i, t % underage.shape[1]]
                     paid += cost(
                         item, step(item, 0, stock, pipeline, backlog, order, int(item.lead), demand[i, t])
                     )
@@ -142,19 +148,19 @@ def _train(
 
 
 class QLearning(Policy):
-    """Trains on demand drawn from each item's forecast, at several levels. The knob scales the forecast."""
+    """Trains on demand drawn from each item's forecast, at several levels. The parameter scales the forecast."""
 
-    knobs: ClassVar = [(1.0,), (0.6,), (0.75,), (0.87,), (1.15,), (1.3,), (1.6,)]
+    parameter_grid: ClassVar = [(1.0,), (0.6,), (0.75,), (0.87,), (1.15,), (1.3,), (1.6,)]
     longest_lot: ClassVar = SHORT_SIGHTED
     follows_forecast: ClassVar = False  # only in steps of 30%
     LEVELS = 1.3 ** np.arange(-2, 3)
     STEPS = 2e8
     """Shared out among the items."""
 
-    def learn(self, now: Situation, history: Floats, seed: int) -> None:
-        now = now.take(np.flatnonzero(now.outlook.rate > 0))
-        items, (self.rate, variance), whole = now.items, now.steady_demand(), now.outlook.counts
-        self.ids, count, periods = items["id"].copy(), len(items), span(items)
+    def learn(self, now: DecisionContext, history: Floats, seed: int) -> None:
+        now = now.take(np.flatnonzero(now.distribution.rate > 0))
+        items, (self.rate, variance), whole = now.items, now.steady_demand(), now.distribution.counts
+        self.ids, count, periods = items["id"].copy(), len(items), protection_interval(items)
         grain = np.where(items["pack"] > 0, items["pack"], 1e-6 * self.rate)
         lot, high = usual_lot(items, self.rate), self.rate * self.LEVELS[-1]
         safety = 3.5 * np.sqrt(variance * self.LEVELS[-1] * periods)
@@ -185,19 +191,23 @@ class QLearning(Policy):
             episodes = int(steps / 200)
             schedule = Schedule(episodes, 200, 0.85, 0.0, 1.0, 0.2 ** (4 / episodes), 0.2)
             paid = train(
-                items, np.hstack(draws), expected, items["under"][:, None], self.tables, schedule, seed
+                items, np.hstack(draws), expected, items["underage"][:, None], self.tables, schedule, seed
             )
             self.curve = np.array([part.mean() for part in np.array_split(paid.sum(0) / 200, 40)])
 
-    def want(self, now: Situation, knobs: Floats) -> Floats:
+    def order_quantity(self, now: DecisionContext, parameters: Floats) -> Floats:
         rows = find(self.ids, now.items["id"])
         wanted, lanes = np.full(len(rows), np.nan), np.flatnonzero(rows >= 0)
-        rate = (now.outlook.over(span(now.items))[0] / span(now.items) * knobs[0])[lanes]
+        rate = (
+            now.distribution.over(protection_interval(now.items))[0]
+            / protection_interval(now.items)
+            * parameters[0]
+        )[lanes]
         steps = np.log(ratio(rate, self.rate[rows[lanes]]).clip(1e-9) / self.LEVELS[0]) / np.log(1.3)
         expected = np.rint(steps).astype(int)
         seen = (expected >= 0) & (expected < len(self.LEVELS))
         lanes = lanes[seen]
         # The tables were learned on deliveries that came when due.
-        free = now.position - late_margin(now.items, now.outlook)
+        free = now.position - late_margin(now.items, now.distribution)
         wanted[lanes] = self.tables.greedy(rows[lanes], expected[seen], free[lanes])
         return wanted

@@ -13,15 +13,15 @@ from restock.models.inventory.simulator import SHORT
 from restock.models.numerics.arrays import Array, Flags, Floats
 from restock.models.policies import BASELINES
 from restock.models.policies.base import Policy
-from restock.models.tournament.contest import Contest
 from restock.models.tournament.evidence import margin_of_error, winner
+from restock.models.tournament.split import BacktestSplit
 
 SERVICE = "/service"
 FEWEST = 10
 """The fill rate of fewer series than this is too much a matter of luck to tune on."""
 
 
-def leagues(classes: Array, items: Items) -> Array:
+def segments_of(classes: Array, items: Items) -> Array:
     """Items planned to a service level compete apart from those planned for profit."""
     return np.asarray(np.char.add(classes, np.where(np.isnan(items["service_level"]), "", SERVICE)))
 
@@ -30,36 +30,36 @@ def leagues(classes: Array, items: Items) -> Array:
 class Tuned:
     policy: Policy
     choices: dict[str, int]
-    """The place in `policy.knobs` of each league's setting. "" and `SERVICE` stand for any other league."""
+    """The place in `policy.parameter_grid` of each segment's setting. "" and `SERVICE` stand for any other segment."""
 
     @classmethod
-    def fit(cls, policy: Policy, past: Scenario, league: Array) -> Self:
-        """Try every setting of a policy that has learned on `past`, whose items are in `league`."""
+    def fit(cls, policy: Policy, past: Scenario, segment: Array) -> Self:
+        """Try every setting of a policy that has learned on `past`, whose items are in `segment`."""
         count, choices = len(past.items), {"": 0, SERVICE: 0}
-        if len(policy.knobs) == 1 or not count:
+        if len(policy.parameter_grid) == 1 or not count:
             return cls(policy, choices)
-        lanes = past.take(np.arange(count).repeat(len(policy.knobs)))
-        ledger = policy.simulate(lanes, np.tile(policy.knobs, (count, 1)).T)[0]
+        lanes = past.take(np.arange(count).repeat(len(policy.parameter_grid)))
+        ledger = policy.simulate(lanes, np.tile(policy.parameter_grid, (count, 1)).T)[0]
         costs, misses = (
             values.reshape(len(values), count, -1).transpose(2, 0, 1)
             for values in (decision_costs(lanes, ledger), _misses(lanes, ledger))
         )
-        served = np.char.endswith(league, SERVICE)
+        served = np.char.endswith(segment, SERVICE)
         # All items first, as a class alone is often too small to tell settings apart.
         choices[""] = winner(costs[..., ~served], 0, 0.9)
         choices[SERVICE] = _meeting_targets(costs[..., served], misses[..., served], 0)
-        for name in map(str, np.unique(league)):
-            rows = league == name
+        for name in map(str, np.unique(segment)):
+            rows = segment == name
             if name.endswith(SERVICE):
                 choices[name] = _for_class(costs[..., rows], misses[..., rows], choices[SERVICE])
             else:
                 choices[name] = winner(costs[..., rows], choices[""])
         return cls(policy, choices)
 
-    def knobs(self, league: Array) -> Floats:
-        names, which = np.unique(league, return_inverse=True)
+    def parameters(self, segment: Array) -> Floats:
+        names, which = np.unique(segment, return_inverse=True)
         chosen = [self.choices.get(name, self.choices[SERVICE * name.endswith(SERVICE)]) for name in names]
-        return np.asarray(np.array(self.policy.knobs)[np.array(chosen, int)[which]].T)
+        return np.asarray(np.array(self.policy.parameter_grid)[np.array(chosen, int)[which]].T)
 
 
 def _misses(scenario: Scenario, ledger: Floats) -> Floats:
@@ -100,21 +100,21 @@ class Trial:
     curve: Floats | None
 
     @classmethod
-    def run(cls, policy: Policy, past: Scenario, test: Scenario, contest: Contest, seed: int) -> Self:
-        league = leagues(contest.classes, test.items)
-        policy.learn(test.situation(), contest.panel.demand[:, : contest.select], seed)
-        ledger, applied = policy.simulate(test, Tuned.fit(policy, past, league).knobs(league))
-        figures = kpis(test, ledger, contest.reporting)
+    def run(cls, policy: Policy, past: Scenario, test: Scenario, split: BacktestSplit, seed: int) -> Self:
+        segment = segments_of(split.classes, test.items)
+        policy.learn(test.decision_context(), split.panel.demand[:, : split.select], seed)
+        ledger, applied = policy.simulate(test, Tuned.fit(policy, past, segment).parameters(segment))
+        figures = kpis(test, ledger, split.reporting)
         return cls(decision_costs(test, ledger), _misses(test, ledger), applied, figures, policy.curve)
 
 
 def choose(
-    trials: Mapping[str, Trial], default: str, league: Array, eligible: Flags, window: slice
+    trials: Mapping[str, Trial], default: str, segment: Array, eligible: Flags, window: slice
 ) -> dict[str, str]:
-    """The cheapest policy by league. Where there are service levels, it must serve as well as the default."""
+    """The cheapest policy by segment. Where there are service levels, it must serve as well as the default."""
     champions = {}
-    for name in map(str, np.unique(league)):
-        rows = (league == name) & eligible
+    for name in map(str, np.unique(segment)):
+        rows = (segment == name) & eligible
         bar = max(trials[default].misses[window, rows].sum(), 0) if name.endswith(SERVICE) else np.inf
         able = [
             policy
@@ -128,16 +128,18 @@ def choose(
 
 
 def worse_than(
-    incumbent: Trial, trials: Mapping[str, Trial], chosen: Array, league: Array, window: slice
+    incumbent: Trial, trials: Mapping[str, Trial], chosen: Array, segment: Array, window: slice
 ) -> list[str]:
-    """The leagues in which the `chosen` policies cost more than the firm's own rule, on the items that have one.
+    """The segments in which the `chosen` policies cost more than the firm's own rule, on the items that have one.
 
     That is judged on all of the trials. If they lost in the report `window` as a whole, any loss there counts too.
     """
     loss = (_costs_of(trials, chosen) - incumbent.costs) * incumbent.applied
     windows = [loss, loss[window]] if loss[window].sum() > 0 else [loss]
     return [
-        str(name) for name in np.unique(league) if any(each[:, league == name].sum() > 0 for each in windows)
+        str(name)
+        for name in np.unique(segment)
+        if any(each[:, segment == name].sum() > 0 for each in windows)
     ]
 
 

@@ -14,7 +14,7 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from restock.assets.common.step import STEPS, Options, Step, in_process
-from restock.assets.publishing.publish import folder_of, settle
+from restock.assets.publishing.publish import folder_of, recover
 from restock.pipelines.cache.cluster import Cluster
 from restock.pipelines.cache.graph import (
     MAKER,
@@ -86,7 +86,7 @@ class Builder:
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir(exist_ok=True)
             tempfile.tempdir = str(scratch)
-            settle(self.project)
+            recover(self.project)
             yield
         finally:
             tempfile.tempdir = usual
@@ -192,7 +192,7 @@ class Builder:
             return {asset: self.path(asset) for asset in (step.reads if name == "tables" else PUBLISHED)}
         if name == "given":
             return {each: self.load(each) if each in MAKER else self.options[each] for each in step.reads}
-        if name == "spread":
+        if name == "parallel_map":
             return Cluster(self.options["cluster"]) if self.options["cluster"] else in_process
         if any(other.family == name for other in STEPS):
             return _Family(members(step, name, self.options), self.load)

@@ -20,7 +20,12 @@ STEPS.sort(key=lambda step: step.function.__module__)  # whatever was imported f
 MAKER = {asset: step for step in STEPS for asset in step.outputs}
 PUBLISHED = tuple(sorted(asset for step in STEPS for asset in step.publish))
 CODE_OF_SHARDS = sorted(
-    {name for step in STEPS if "spread" in step.parameters for name in (step.function.__module__, *step.code)}
+    {
+        name
+        for step in STEPS
+        if "parallel_map" in step.parameters
+        for name in (step.function.__module__, *step.code)
+    }
 )
 """The modules that a cluster's workers run."""
 LIBRARIES = (
@@ -104,9 +109,8 @@ def code_version(*modules: str) -> str:
     while waiting:
         seen |= waiting
         waiting = {name for module in waiting for name in _source(module)[1]} - seen
-    return hashlib.sha256(b"".join([_libraries(), *(_source(name)[0] for name in sorted(seen))])).hexdigest()[
-        :16
-    ]
+    digests = (_source(name)[0] for name in sorted(seen))
+    return hashlib.sha256(b"".join([_libraries(), *digests])).hexdigest()[:16]
 
 
 def version_of(step: Step) -> str:

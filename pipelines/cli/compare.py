@@ -22,10 +22,8 @@ FILL_RATE = "Fill rate"
 
 def figures(builder: Builder) -> dict[str, float | None]:
     """Totals over the series for which each is known, and None where it is known for none."""
-    kpis, ready = (
-        builder.load("projected_kpis"),
-        to_buy(builder.load("orders")),
-    )
+    kpis = builder.load("projected_kpis")
+    ready = to_buy(builder.load("orders"))
 
     def total(column: pl.Series) -> float | None:
         return None if len(column) == column.null_count() > 0 else float(column.sum())
@@ -51,15 +49,14 @@ def compare(project: Path, overrides: Sequence[str]) -> None:
         for builder in (plan, changed):
             builder.run_id, builder.on_start = "compare", lambda step: status.update(f"Building {step.name}")
         before, after = figures(plan), figures(changed)
-        periods, timeline = plan.load("course").demand.shape[1], plan.load("timeline").row(0, named=True)
+        periods = plan.load("time_phased_plan").demand.shape[1]
+        timeline = plan.load("timeline").row(0, named=True)
         unknown = (~plan.load("decisions")["projected"]).sum()
     rows = []
     for label, old in before.items():
         if old or (new := after[label]):
-            form, new = (
-                "z.2%" if label == FILL_RATE else "z,.0f" if "lines" in label else "z,.2f",
-                after[label],
-            )
+            form = "z.2%" if label == FILL_RATE else "z,.0f" if "lines" in label else "z,.2f"
+            new = after[label]
             change = "" if old is None or new is None else format(new - old, "+" + form)
             rows.append(
                 [

@@ -21,10 +21,8 @@ HABITS = {
 
 def shipments(suppliers: pl.Series, weeks: int, seed: int) -> tuple[Ints, Array]:
     """(item, week): by how many days a line ordered then comes late, and how it is shipped."""
-    random, whose = (
-        np.random.default_rng([seed, 1]),
-        suppliers.cast(pl.Enum(list(HABITS))).to_physical().to_numpy(),
-    )
+    random = np.random.default_rng([seed, 1])
+    whose = suppliers.cast(pl.Enum(list(HABITS))).to_physical().to_numpy()
     odds, days, usual, other = (np.array(each)[whose, None] for each in zip(*HABITS.values(), strict=True))
     spell = lfilter([0.3], [1, -0.96], random.normal(size=(len(HABITS), weeks)))[whose]
     hurried = (random.random((len(HABITS), weeks)) < 0.2)[whose]

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.items import make_items
 from restock.models.inventory.scenario import Scenario
 from restock.models.inventory.simulator import HELD, ORDERED, SHORT, SOLD, State
@@ -101,7 +101,7 @@ def generate(today: date, seed: int = 0) -> dict[str, pl.DataFrame]:
     records = make_items(
         count, lead=lead, pack=items["pack_size"].to_numpy(), current_min=low, current_max=high
     )
-    outlooks = [Outlook.steady(usual, usual)] * past
+    outlooks = [DemandDistribution.steady(usual, usual)] * past
     delay, shipping = shipments(items["supplier"], past, seed)
     leads, start = (lead[:, None] + delay // 7).T, State.of(records, high)
     scenario = Scenario(

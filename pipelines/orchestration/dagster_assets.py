@@ -21,7 +21,7 @@ from restock.assets.common.step import STEPS, Step
 from restock.pipelines.cache import changes
 from restock.pipelines.cache.builder import Builder
 from restock.pipelines.cache.graph import parents, upstream, version_of
-from restock.pipelines.checks import CHECKS, Check, Terms, Verdict
+from restock.pipelines.checks import CHECKS, Check, CheckResult, Terms
 from restock.pipelines.orchestration import metadata
 from restock.pipelines.summary import summary
 from restock.pipelines.work import OUTPUTS, work
@@ -122,16 +122,16 @@ def _materialised(
                 yield dg.AssetMaterialization(key, metadata=about, tags={"dagster/data_version": version})
 
 
-def _result(named: Names, check: Check, verdict: Verdict) -> dg.AssetCheckResult:
+def _result(named: Names, check: Check, outcome: CheckResult) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(
         asset_key=named.key(check.asset),
         check_name=check.name,
-        passed=not verdict.fault,
+        passed=not outcome.fault,
         severity=dg.AssetCheckSeverity.WARN
-        if verdict.fault and not verdict.stops
+        if outcome.fault and not outcome.stops
         else dg.AssetCheckSeverity.ERROR,
-        description=verdict.fault and metadata.verbatim(verdict.fault),
-        metadata=verdict.figures,
+        description=outcome.fault and metadata.verbatim(outcome.fault),
+        metadata=outcome.figures,
     )
 
 

@@ -44,15 +44,15 @@ def _load(project: str | Path, asset: str, **codes: str | None) -> tuple[Any, An
 
 def network_from_project(project: str | Path, item: str) -> dict[str, Any]:
     """Arguments for `parallel_env`: one item's locations, costs and forecasts."""
-    series, morning = _load(project, "morning", item=item)
+    series, snapshot = _load(project, "snapshot", item=item)
     if series["source"].is_null().all():
         raise InputError(
             f"No location of {project} gets item {item!r} from another. Check the network table."
         )
-    network = morning.network
+    network = snapshot.network
     series = series.filter(series["index"].is_in(network.lanes.tolist()))
     rows = series["index"].to_numpy()
-    now = replace(morning.now.take(rows), outlook=network.own.take(network.lanes.searchsorted(rows)))
+    now = replace(snapshot.now.take(rows), distribution=network.own.take(network.lanes.searchsorted(rows)))
     mean, variance = now.steady_demand()
     sources = dict(series.select("location", "source").rows())
     return {"sources": sources, "items": now.items, "mean": mean, "variance": variance}
@@ -63,7 +63,7 @@ def from_project(project: str | Path, item: str | None = None, location: str | N
 
     It builds the forecasts first if they are out of date.
     """
-    series, now = _load(project, "situation", item=item, location=location)
+    series, now = _load(project, "decision_context", item=item, location=location)
     now = now.take(series["index"].to_numpy())
     mean, variance = now.steady_demand()
     return {"items": now.items, "mean": mean, "variance": variance}

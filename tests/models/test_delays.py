@@ -7,20 +7,20 @@ import pytest
 from scipy.stats import CensoredData, ecdf
 from sklearn.metrics import roc_auc_score
 
+from restock.models.delays.distribution import DelayDistribution
 from restock.models.delays.ensemble import Ensemble, Members
 from restock.models.delays.network import Atcn
 from restock.models.delays.orders import RECORD_STEPS, Orders
 from restock.models.delays.preparation import Preparation
 from restock.models.delays.scores import auc
-from restock.models.delays.spread import Spread
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.items import DELAY_SHARES, make_items
 from restock.models.inventory.kpis import decision_costs, kpis
 from restock.models.inventory.lateness import late_moments, pace, punctual
-from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.scenario import DecisionContext, Scenario
 from restock.models.inventory.simulator import ORDERED, RECEIVED, State
-from restock.models.planning.course import Ordering
-from restock.models.planning.projection import Slips, project
+from restock.models.planning.projection import LateArrivals, project
+from restock.models.planning.time_phased_plan import Ordering
 from restock.models.policies import create
 
 THREE_LATE = 3.0 * (np.arange(16) >= 8)
@@ -82,7 +82,7 @@ def test_the_atcn_reads_the_suppliers_record():
 def test_a_suppliers_delays_are_kaplan_meiers():
     random = np.random.default_rng(0)
     days, waiting = np.r_[random.integers(-2, 12, 200), 13], np.r_[random.random(200) < 0.3, False]
-    spread = Spread.fit(days, waiting, np.ones(201), np.zeros(201, int), np.zeros(2, int))
+    spread = DelayDistribution.fit(days, waiting, np.ones(201), np.zeros(201, int), np.zeros(2, int))
     # An order that is still waiting after 5 days may come on the fifth.
     expected = ecdf(CensoredData.right_censored(days - 0.5 * waiting, waiting)).cdf.evaluate(spread.days)
     assert spread.chances.cumsum(1) == pytest.approx(np.tile(expected, (2, 1)), abs=1e-5)
@@ -93,14 +93,17 @@ def test_a_suppliers_delays_are_kaplan_meiers():
 def test_an_item_is_drawn_toward_its_supplier_as_far_as_the_suppliers_items_are_alike(alike, prior):
     pair, line = np.repeat([0, 1, 2], [2, 198, 800]), np.arange(1000)
     days = 10 * ((line % 5 == 0) if alike else (line < 200))
-    spread = Spread.fit(days, days < 0, np.ones(1000), pair, np.zeros(4, int))
+    spread = DelayDistribution.fit(days, days < 0, np.ones(1000), pair, np.zeros(4, int))
     lates, lines = np.bincount(pair, days > 0, 4), np.bincount(pair, minlength=4)
     assert spread.late == pytest.approx((lates + 0.2 * prior) / (lines + prior), abs=1e-5)
 
 
 def test_an_order_left_open_for_years_sets_no_long_tail():
     days = np.r_[[0] * 18, 5, 900]
-    assert Spread.fit(days, days > 5, np.ones(20), np.zeros(20, int), np.zeros(1, int)).quantile(0.99) < 32
+    assert (
+        DelayDistribution.fit(days, days > 5, np.ones(20), np.zeros(20, int), np.zeros(1, int)).quantile(0.99)
+        < 32
+    )
 
 
 @pytest.mark.parametrize(
@@ -115,7 +118,7 @@ def test_orders_that_cross_spread_the_risk_and_rare_ones_do_not(pack, variance):
 def late_scenario(copies=30, periods=150, **terms):
     items = make_items(copies, **{"holding": 1, "shortage": 19, "lead": 2, "delays": THREE_LATE} | terms)
     return Scenario.sampled(
-        items, Outlook.steady([20] * copies, [20] * copies), periods, np.random.default_rng(0)
+        items, DemandDistribution.steady([20] * copies, [20] * copies), periods, np.random.default_rng(0)
     )
 
 
@@ -136,9 +139,9 @@ def test_a_policy_learns_of_a_delay_only_when_the_order_fails_to_come(lead):
 def test_policies_that_know_the_delays_cost_less(name):
     scenario, policy = late_scenario(backorders=True), create(name)
     recent = np.random.default_rng(1).poisson(20, (30, 52)).astype(np.float32)
-    scenario = replace(scenario, outlooks=[replace(scenario.outlooks[0], recent=recent)] * 150)
+    scenario = replace(scenario, distributions=[replace(scenario.distributions[0], recent=recent)] * 150)
     vars(policy).update(STEPS=6e6)
-    policy.learn(scenario.situation(), recent, 0)
+    policy.learn(scenario.decision_context(), recent, 0)
     aware, unaware = (
         decision_costs(scenario, policy.simulate(replace(scenario, items=items))[0]).mean()
         for items in (scenario.items, punctual(scenario.items))
@@ -163,7 +166,9 @@ def test_the_projection_delays_todays_order_and_open_ones():
     items = make_items(2, lead=1, delays=THREE_LATE)
     state = State.of(items, 10, 3)
     state.pipeline[1, 1] = 50
-    now = Situation(0, items, state, Outlook.steady([10, 10], [0, 0]))
-    slips = Slips(np.array([1]), np.array([50.0]), np.array([1]), 1 + THREE_LATE.astype(int)[None])
-    futures = project(now, np.array([50.0, 0]), Ordering.never(items), np.full(2, 5), slips)
+    now = DecisionContext(0, items, state, DemandDistribution.steady([10, 10], [0, 0]))
+    late_arrivals = LateArrivals(
+        np.array([1]), np.array([50.0]), np.array([1]), 1 + THREE_LATE.astype(int)[None]
+    )
+    futures = project(now, np.array([50.0, 0]), Ordering.never(items), np.full(2, 5), late_arrivals)
     assert futures.short == pytest.approx(np.tile([0, CHANCE, CHANCE, CHANCE, 0], (2, 1)))

@@ -43,14 +43,14 @@ MODELS = {}
 
 
 def run(name, values):
-    """The forecasts, and the outlook at each origin, with everything fitted on what came before `ORIGIN`."""
+    """The forecasts, and the distribution at each origin, with everything fitted on what came before `ORIGIN`."""
     panel = weekly(values)
     for member in set(members_of(name)) - set(MODELS):
         MODELS[member] = create(member)
         MODELS[member].fit(panel.until(TRAINED), HORIZON, 0)
     members = {member: forecast(MODELS[member], panel, ORIGINS, HORIZON) for member in members_of(name)}
     made = blend(members, blend_weights(members, panel, ORIGIN)) if name == ENSEMBLE else members[name]
-    return made, Uncertainty.calibrate(made, panel, ORIGIN, 4).outlooks(made, panel, ORIGINS)
+    return made, Uncertainty.calibrate(made, panel, ORIGIN, 4).distributions(made, panel, ORIGINS)
 
 
 @pytest.fixture(scope="module", params=NAMES)
@@ -69,30 +69,30 @@ def test_demand_after_an_origin_does_not_move_its_forecast(name, result):
     assert np.array_equal(
         weekly(changed).until(ORIGIN).demand, weekly(SALES).demand[:, :ORIGIN], equal_nan=True
     )
-    (before, outlooks), (after, others) = result, run(name, changed)
+    (before, distributions), (after, others) = result, run(name, changed)
     assert np.array_equal(before.mean[:, :3], after.mean[:, :3])
-    assert np.array_equal(outlooks[2].quantiles_by_step(LEVELS), others[2].quantiles_by_step(LEVELS))
+    assert np.array_equal(distributions[2].quantiles_by_step(LEVELS), others[2].quantiles_by_step(LEVELS))
     assert not np.allclose(before.mean[:, 3], after.mean[:, 3])
 
 
 def test_forecasts_are_finite_and_quantiles_neither_cross_nor_fall_below_zero(result):
-    made, outlooks = result
-    quantiles = outlooks[-1].quantiles_by_step(LEVELS)
+    made, distributions = result
+    quantiles = distributions[-1].quantiles_by_step(LEVELS)
     assert np.isfinite(made.mean).all() and made.mean.min() >= 0
     assert np.isfinite(quantiles).all() and quantiles.min() >= 0
     assert (np.diff(quantiles) >= 0).all()
 
 
 def test_a_constant_stays_constant_with_next_to_no_safety_stock(result):
-    made, outlooks = result
+    made, distributions = result
     assert made.mean[ROW["constant"], -1] == pytest.approx(7)
-    assert outlooks[-1].quantiles_over(3, [0.99])[ROW["constant"]] == pytest.approx(21, abs=0.5)
+    assert distributions[-1].quantiles_over(3, [0.99])[ROW["constant"]] == pytest.approx(21, abs=0.5)
 
 
 def test_no_demand_and_dead_items_get_zero(result):
-    made, outlooks = result
+    made, distributions = result
     rows = [ROW["zeros"], ROW["dead"]]
-    assert not outlooks[-1].quantiles_by_step(LEVELS)[rows].any()
+    assert not distributions[-1].quantiles_by_step(LEVELS)[rows].any()
     assert list(made.made_by("model")[rows]) == ["dead", "dead"]
 
 

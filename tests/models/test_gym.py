@@ -20,10 +20,10 @@ def test_a_capped_base_stock_rule_earns_its_exact_cost_in_the_vector_environment
     envs = gymnasium.make_vec(NAME, 2000)
     seen, rewards = envs.reset(seed=0)[0], []
     for _ in range(200):
-        seen, reward, _, over, _ = envs.step((17 - seen[:, :-1].sum(1)).clip(0, 5).astype(int))
+        seen, reward, _, overage, _ = envs.step((17 - seen[:, :-1].sum(1)).clip(0, 5).astype(int))
         rewards.append(reward)
     assert -np.mean(rewards[20:]) == pytest.approx(4.4057, rel=0.01)
-    assert over.all() and not envs.step(envs.action_space.sample())[1].any()
+    assert overage.all() and not envs.step(envs.action_space.sample())[1].any()
 
 
 def test_history_and_random_lead_times():

@@ -7,7 +7,7 @@ from panels import DAY, WEEK, weekly
 from restock.models.demand import classes
 from restock.models.demand.panel import Panel
 from restock.models.demand.revision import closing_silence, revised
-from restock.models.tournament.contest import cut_off
+from restock.models.tournament.split import cut_off
 
 
 def test_time_before_launch_is_not_zero_demand():

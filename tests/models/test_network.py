@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import restock.gym
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.items import make_items
 from restock.models.inventory.simulator import State, advance, round_orders
 from restock.models.network.ageing import Transit, arrive, depart
@@ -62,7 +62,7 @@ def test_rationing_keeps_to_the_stock_and_the_packs_and_wastes_none(seed, count)
         count, holding=1, shortage=some(2, 9, 99), lead=1, pack=some(0, 1, 6, 2.5), min_order=some(0, 0, 8)
     )
     rate, free = some(0, 0.3, 5, 40), some(-3.0, 0, 1, 7, 30, 500)
-    rules = EchelonBaseStock().draft(View.of(tree, items, Outlook.steady(rate, rate * some(0, 2))))
+    rules = EchelonBaseStock().draft(View.of(tree, items, DemandDistribution.steady(rate, rate * some(0, 2))))
     asked, (keep, sent) = round_orders(items, State.of(items), some(0, 1, 9, 60)), np.empty((2, count))
     reserve(rules, keep)
     ship(items, tree.shape, rules, some(0.0, 4, 50), asked, free, keep, sent)
@@ -77,7 +77,7 @@ def test_rationing_keeps_to_the_stock_and_the_packs_and_wastes_none(seed, count)
 def test_a_short_source_serves_the_emptier_store_and_the_dearer_shortage():
     tree, sent = Tree.of([-1, 0, 0, 0]), np.empty(4)
     items, rate = make_items(4, holding=1, shortage=[9, 9, 9, 30], lead=1), np.array([0, 10, 10, 10])
-    rules = EchelonBaseStock().draft(View.of(tree, items, Outlook.steady(rate, rate)))
+    rules = EchelonBaseStock().draft(View.of(tree, items, DemandDistribution.steady(rate, rate)))
     ship(
         items,
         tree.shape,

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.items import economic_quantity, make_items
 from restock.models.inventory.markov import Process, Space
-from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.scenario import DecisionContext, Scenario
 from restock.models.inventory.simulator import HELD, ORDERED, SHORT, SPOILED, State
 from restock.models.policies import create
 from restock.models.policies.hindsight import wagner_whitin
@@ -17,14 +17,14 @@ def poisson(mean):
     return stats.poisson.pmf(np.arange(int(mean + 8 * mean**0.5 + 6)), mean)
 
 
-def following(name, item, mean, knobs=None):
+def following(name, item, mean, parameters=None):
     """A policy as a function of states, facing Poisson demand."""
-    policy, outlook = create(name), Outlook.steady(mean, mean)
+    policy, distribution = create(name), DemandDistribution.steady(mean, mean)
 
     def orders(state):
         lanes = np.zeros(len(state.backlog), int)
-        setting = np.tile(knobs or policy.knobs[0], (len(lanes), 1)).T
-        return policy.order(Situation(0, item[lanes], state, outlook.take(lanes)), setting)[0]
+        setting = np.tile(parameters or policy.parameter_grid[0], (len(lanes), 1)).T
+        return policy.order(DecisionContext(0, item[lanes], state, distribution.take(lanes)), setting)[0]
 
     return orders
 
@@ -96,7 +96,7 @@ def test_newsvendor(name):
 
 def test_order_up_to_level_for_near_normal_demand():
     item = make_items(holding=0.18, shortage=0.7, lead=4, pack=0, backorders=True)
-    now = Situation(0, item, State.of(item), Outlook.steady(50, 64, False))
+    now = DecisionContext(0, item, State.of(item), DemandDistribution.steady(50, 64, False))
     assert create("base_stock").levels(now, np.ones((2, 1)))[1] == pytest.approx(264.77, abs=0.3)
 
 
@@ -104,7 +104,7 @@ def test_r_Q_cost_under_near_continuous_review():
     """Fifty reviews to the unit of time approach the textbook's continuous review, at (r, Q) = (3, 5)."""
     item = make_items(400, holding=20 / 50, shortage=150 / 50, order_cost=100, lead=100, backorders=True)
     scenario = Scenario.sampled(
-        item, Outlook.steady([0.03] * 400, [0.03] * 400), 4000, np.random.default_rng(0)
+        item, DemandDistribution.steady([0.03] * 400, [0.03] * 400), 4000, np.random.default_rng(0)
     )
     scenario.demand[:] = np.random.default_rng(0).poisson(0.03, scenario.demand.shape)
     from restock.models.inventory.kpis import decision_costs

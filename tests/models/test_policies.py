@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 from panels import sales, weekly
 
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.forecasters import create as forecaster
 from restock.models.inventory.items import make_items
 from restock.models.inventory.kpis import decision_costs, kpis
-from restock.models.inventory.scenario import Scenario, Situation
+from restock.models.inventory.scenario import DecisionContext, Scenario
 from restock.models.inventory.simulator import ORDERED, State
 from restock.models.policies import POLICIES, create
-from restock.models.tournament.contest import Contest, Reach
 from restock.models.tournament.evidence import margin_of_error, winner
 from restock.models.tournament.forecasting import Backtest
-from restock.models.tournament.policies import Tuned, leagues
+from restock.models.tournament.policies import Tuned, segments_of
+from restock.models.tournament.split import BacktestSplit, Reach
 
 COUNT, AFTER = 12, 9
 ITEMS = make_items(
@@ -46,17 +46,18 @@ def quick(name):
 
 def orders_of(name, values):
     """From raw sales to orders, by the tournament's own steps: train, calibrate, learn, tune, simulate."""
-    contest = Contest.of(weekly(values), Reach(3, 5), 8, 100)
-    backtest, policy, panel = Backtest.run("ses", forecaster("ses"), contest, 0), quick(name), contest.panel
+    split = BacktestSplit.of(weekly(values), Reach(3, 5), 8, 100)
+    backtest, policy, panel = Backtest.run("ses", forecaster("ses"), split, 0), quick(name), split.panel
     past = Scenario.from_history(
-        panel, ITEMS, backtest.outlooks(contest, contest.tune, contest.select), contest.tune
+        panel, ITEMS, backtest.distributions(split, split.tune, split.select), split.tune
     )
     test = Scenario.from_history(
-        panel, ITEMS, backtest.outlooks(contest, contest.select, contest.end), contest.select
+        panel, ITEMS, backtest.distributions(split, split.select, split.end), split.select
     )
-    test, league = replace(test, receipts=np.full(test.demand.shape, 60.0)), leagues(contest.classes, ITEMS)
-    policy.learn(test.situation(), panel.demand[:, : contest.select], 0)
-    ledger, applied = policy.simulate(test, Tuned.fit(policy, past, league).knobs(league))
+    test = replace(test, receipts=np.full(test.demand.shape, 60.0))
+    segment = segments_of(split.classes, ITEMS)
+    policy.learn(test.decision_context(), panel.demand[:, : split.select], 0)
+    ledger, applied = policy.simulate(test, Tuned.fit(policy, past, segment).parameters(segment))
     assert applied.any()
     return ledger[ORDERED]
 
@@ -78,22 +79,23 @@ def test_demand_after_an_origin_moves_no_order_made_by_then_and_orders_keep_the_
 
 def poisson_scenario(items, mean, periods=300, copies=60):
     lanes = np.arange(len(items)).repeat(copies)
-    outlook = Outlook.steady(np.broadcast_to(mean, len(items)), np.broadcast_to(mean, len(items)))
-    return Scenario.sampled(items[lanes], outlook.take(lanes), periods, np.random.default_rng(0))
+    distribution = DemandDistribution.steady(
+        np.broadcast_to(mean, len(items)), np.broadcast_to(mean, len(items))
+    )
+    return Scenario.sampled(items[lanes], distribution.take(lanes), periods, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize(
     ("name", "gap"), [("mdp", 0.01), ("q_learning", 0.04), ("dqn", 0.04), ("hybrid", 0.02)]
 )
 def test_learners_come_near_the_lost_sales_optimum(name, gap):
-    scenario, policy = (
-        poisson_scenario(make_items(holding=1, shortage=9, lead=1), 5, copies=300),
-        create(name),
-    )
+    scenario = poisson_scenario(make_items(holding=1, shortage=9, lead=1), 5, copies=300)
+    policy = create(name)
     history = np.random.default_rng(1).poisson(5, (1, 5000)).astype(np.float32)
-    policy.learn(scenario.situation().take(np.array([0])), history, 0)
+    policy.learn(scenario.decision_context().take(np.array([0])), history, 0)
     scenario = replace(
-        scenario, outlooks=[replace(scenario.outlooks[0], recent=history[:, t : t + 52]) for t in range(300)]
+        scenario,
+        distributions=[replace(scenario.distributions[0], recent=history[:, t : t + 52]) for t in range(300)],
     )
     ledger, applied = policy.simulate(scenario)
     assert applied.all() and decision_costs(scenario, ledger)[20:].mean() == pytest.approx(5.4382, rel=gap)
@@ -148,16 +150,16 @@ def test_the_interval_allows_for_shocks_that_all_items_share():
 @pytest.mark.parametrize("name", ["lookahead", "min_max", "base_stock", "eoq"])
 def test_more_stock_never_raises_a_slow_movers_order(name):
     random, count, policy = np.random.default_rng(0), 300, create(name)
-    rate, lead, pack = (
-        random.uniform(0.02, 1.5, count),
-        random.uniform(0, 4, count),
-        random.choice([1, 6], count),
-    )
+    rate = random.uniform(0.02, 1.5, count)
+    lead = random.uniform(0, 4, count)
+    pack = random.choice([1, 6], count)
     items = make_items(count, holding=1, shortage=random.uniform(5, 200, count), lead=lead, pack=pack)
-    outlook = Outlook.steady(rate, rate * random.uniform(1, 3, count), np.ones(count, bool))
-    knobs = np.tile(policy.knobs[0], (count, 1)).T
+    distribution = DemandDistribution.steady(rate, rate * random.uniform(1, 3, count), np.ones(count, bool))
+    parameters = np.tile(policy.parameter_grid[0], (count, 1)).T
     orders = [
-        policy.order(Situation(0, items, State.of(items, np.full(count, on_hand)), outlook), knobs)[0]
+        policy.order(
+            DecisionContext(0, items, State.of(items, np.full(count, on_hand)), distribution), parameters
+        )[0]
         for on_hand in range(8)
     ]
     assert orders[0].any() and (np.diff(orders, axis=0) <= 0).all()

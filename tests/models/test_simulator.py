@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory import differentiable_step
 from restock.models.inventory.items import make_items
 from restock.models.inventory.kpis import decision_costs, kpis
@@ -65,7 +65,7 @@ def test_units_are_conserved_and_costs_add_up(seed, random_leads):
             start,
             demand,
             demand >= 0,
-            [Outlook.steady([4] * 40, [4] * 40)] * 30,
+            [DemandDistribution.steady([4] * 40, [4] * 40)] * 30,
             np.ones(shape),
             price,
         ),

@@ -3,11 +3,11 @@ import pytest
 from panels import weekly
 from scipy import stats
 
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.demand.forecast import forecast, outcomes
-from restock.models.demand.outlook import Outlook
 from restock.models.demand.uncertainty import Uncertainty
 from restock.models.forecasters import create
-from restock.models.numerics.distribution import CHANCES, quantiles
+from restock.models.numerics.probability import CHANCES, quantiles
 from restock.models.tournament.accuracy import coverage, point_scores
 
 
@@ -27,8 +27,10 @@ def test_quantiles_match_scipy(mean, variance, whole, law):
 
 def test_paths_add_up_to_the_distribution_of_the_sum():
     steps = np.ones((1, 12), np.float32)
-    outlook = Outlook(20 * steps, 30 * steps, 4 * steps, np.array([True]), steps, np.array([0]))
-    sums, (mean, variance) = outlook.paths(0, 12).sum(0), outlook.over(12)
+    distribution = DemandDistribution(
+        20 * steps, 30 * steps, 4 * steps, np.array([True]), steps, np.array([0])
+    )
+    sums, (mean, variance) = distribution.paths(0, 12).sum(0), distribution.over(12)
     assert variance == pytest.approx(12 * 30 + 48**2)  # far more than twelve periods' own
     assert sums.mean() == pytest.approx(mean[0], rel=0.01) and sums.var() == pytest.approx(
         variance[0], rel=0.1
@@ -48,8 +50,8 @@ def test_the_band_for_lead_time_demand_covers_nine_in_ten_on_later_periods(kind)
     panel, model = weekly(values), create("ses")
     model.fit(panel.until(80), 6, 0)
     made, later = forecast(model, panel, np.arange(80, 125), 6), np.arange(105, 125, 4)
-    outlooks = Uncertainty.calibrate(made, panel, 105, 6).outlooks(made, panel, later)
-    tables = np.stack([outlook.quantiles_over(4, CHANCES) for outlook in outlooks], 1)
+    distributions = Uncertainty.calibrate(made, panel, 105, 6).distributions(made, panel, later)
+    tables = np.stack([distribution.quantiles_over(4, CHANCES) for distribution in distributions], 1)
     assert 0.87 < np.nanmean(coverage(tables, outcomes(panel, later, 4, 130).sum(-1))) < 0.93
 
 
@@ -68,7 +70,7 @@ def test_point_scores_by_hand():
 
 
 def test_a_forecast_that_has_faded_to_almost_nothing_has_paths_of_zeros():
-    assert not Outlook.steady(1e-44, 1e-3).paths(0, 3).any()
+    assert not DemandDistribution.steady(1e-44, 1e-3).paths(0, 3).any()
 
 
 @pytest.mark.parametrize(
@@ -79,8 +81,9 @@ def test_one_odd_series_does_not_widen_the_uncertainty_of_the_others(oddity):
         panel, model = weekly(values), create("ses")
         model.fit(panel.until(80), 6, 0)
         made = forecast(model, panel, np.arange(80, 125), 6)
-        outlook = Uncertainty.calibrate(made, panel, 120, 6).outlooks(made, panel, np.array([124]))[0]
-        return np.sqrt(outlook.over(4)[1][1:])
+        uncertainty = Uncertainty.calibrate(made, panel, 120, 6)
+        (distribution,) = uncertainty.distributions(made, panel, np.array([124]))
+        return np.sqrt(distribution.over(4)[1][1:])
 
     plain = np.random.default_rng(0).poisson(40, (6, 130)).astype(float)
     odd = plain.copy()

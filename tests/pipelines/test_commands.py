@@ -28,10 +28,8 @@ def built(result):
 
 
 def test_three_items_by_46_months_with_every_model_and_policy_then_nothing_twice(tmp_path):
-    months, random = (
-        pl.date_range(date(2021, 1, 1), date(2024, 10, 1), "1mo", eager=True),
-        np.random.default_rng(0),
-    )
+    months = pl.date_range(date(2021, 1, 1), date(2024, 10, 1), "1mo", eager=True)
+    random = np.random.default_rng(0)
     demand = pl.concat(
         pl.DataFrame(
             {"date": months, "item": item, "quantity": random.negative_binomial(6, 6 / (6 + mean), 46)}
@@ -117,14 +115,14 @@ def test_a_run_says_what_it_rebuilds_and_why_and_a_dry_run_publishes_nothing(pla
     (planned / "inputs" / "~$stock.xlsx").write_text("Excel's lock file")
     said = restock("run", planned, "--dry-run", "--set", "budget=500").stdout
     assert "Changed: inputs/stock.csv, setting budget (None to 500.0)." in said
-    assert "known: stock changed" in said and "  inputs:" not in said
+    assert "inputs_as_of: stock changed" in said and "  inputs:" not in said
     assert contents(planned / "outputs") == before
     result = restock("run", planned)
     assert (
         "Changed: inputs/stock.csv." in result.stderr
         and "Building orders: decisions changed" in result.stderr
     )
-    assert not built(result) & {"panels", "contest", "today"}
+    assert not built(result) & {"panels", "split", "baseline_forecast"}
 
 
 def test_help_loads_no_heavy_library():

@@ -55,7 +55,7 @@ def test_a_kill_before_each_system_call_of_a_switch(tmp_path, links):
         ).returncode
         found = {name: text for name, text in contents(folder).items() if not name.startswith(".")}
         assert not links or found in (OLD, OLD | NEW)
-        atomic_publish.settle(folder)
+        atomic_publish.recover(folder)
         seen.append(contents(folder))
         assert seen[-1] in ((found,) if links else (OLD, OLD | NEW))
         assert not any(path.is_symlink() for path in folder.rglob("*"))

@@ -103,7 +103,9 @@ def test_new_code_rebuilds_only_the_steps_that_use_it(tmp_path, monkeypatch):
     monkeypatch.setattr(graph, "_source", edited)
     monkeypatch.setattr(graph, "code_version", graph.code_version.__wrapped__)
     rebuilt = build(tmp_path).built
-    assert "outputs" in rebuilt and not {"inputs", "backtest_ses", "today", "orders"} & set(rebuilt)
+    assert "outputs" in rebuilt and not {"inputs", "backtest_ses", "baseline_forecast", "orders"} & set(
+        rebuilt
+    )
 
 
 def test_an_unchanged_file_is_not_hashed_again_and_an_edit_that_keeps_its_size_and_time_is(

@@ -71,10 +71,8 @@ def test_as_of_gives_that_days_orders_and_touches_nothing_of_todays(project, tmp
         pl.col("date") < "2025-07-21"
     )
     write(that_day, (STORED / "restock.toml").read_text(), demand=demand, **files)
-    then, again = (
-        build(that_day, asset="orders").load("orders"),
-        warehouse(project, "outputs/as-of/2025-07-21"),
-    )
+    then = build(that_day, asset="orders").load("orders")
+    again = warehouse(project, "outputs/as-of/2025-07-21")
     assert then.height
     assert_frame_equal(again["orders"], then)
     assert again["demand"]["date"].max() < date(2025, 7, 21)

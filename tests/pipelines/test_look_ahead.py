@@ -44,9 +44,9 @@ def project(folder, **changed):
 def costs(folder):
     """The week in which the report window starts, and each policy's costs before it and in it."""
     built = build(folder, asset="policy_scores")
-    contest = built.load("contest")
+    split = built.load("split")
     each = np.stack([built.load(f"trial_{name}").costs for name in ("actual", "min_max")])
-    return contest.report, each[:, contest.selecting], each[:, contest.reporting]
+    return split.report, each[:, split.selecting], each[:, split.reporting]
 
 
 @pytest.fixture(scope="module")

@@ -23,7 +23,7 @@ def test_blanks_take_their_defaults_and_are_listed(tmp_path):
     }
     records = items_of(shop(tmp_path, items=items))
     assert records["holding"] == pytest.approx([0.35, 0.35, np.nan], nan_ok=True)
-    assert records["lead"].tolist() == [0, 2, 2] and records["under"][0] == 27
+    assert records["lead"].tolist() == [0, 2, 2] and records["underage"][0] == 27
     assert records["service_level"] == pytest.approx([np.nan, 0.95, 0.95], nan_ok=True)
     assumed = dict(build(tmp_path, asset="assumptions").load("assumptions").select("column", "series").rows())
     assert assumed == {

@@ -9,10 +9,8 @@ ITEMS = 24
 
 def random_firm(new_firm, seed, scale=1, rounded=True):
     """Items of every kind, counted in units that are `scale` times smaller."""
-    random, firm = (
-        np.random.default_rng(seed),
-        new_firm(periods=80, policy='lookahead", "min_max", "base_stock'),
-    )
+    random = np.random.default_rng(seed)
+    firm = new_firm(periods=80, policy='lookahead", "min_max", "base_stock')
     for k in range(ITEMS):
         rate, cost, lead = np.exp(random.uniform(-1, 5)), random.uniform(1, 50), int(random.integers(1, 5))
         sells = random.poisson(rate, 80) if rounded else random.gamma(6, rate / 6, 80).round(3)

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from restock.assets.common.errors import InputError
 from restock.assets.planning.suppliers import weekdays
-from restock.models.demand.outlook import Outlook
+from restock.models.demand.distribution import DemandDistribution
 from restock.models.inventory.items import make_items
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.inventory.simulator import State, round_orders
-from restock.models.planning.allocation import Terms, settle
+from restock.models.planning.allocation import Terms, allocate
 
 
 @pytest.fixture(scope="module")
@@ -183,10 +183,14 @@ def test_no_proposal_breaks_a_pack_minimum_capacity_or_budget(seed, count, budge
         backorders=some(False, False, True),
         shortage=1.0,
     )
-    now = Situation(0, items, State.of(items, some(0, 4, 35)), Outlook.steady(rate, 2 * rate))
+    now = DecisionContext(
+        0, items, State.of(items, some(0, 4, 35)), DemandDistribution.steady(rate, 2 * rate)
+    )
     wanted = round_orders(items, now.state, rate * some(0, 1, 4))
     supplier, minimum = random.integers(0, 3, count), random.choice([0.0, 50, 1000], 3)
-    quantity, top_up, _, _ = settle(now, wanted, cost > 0, Terms(supplier, minimum, np.zeros(3), budget, 26))
+    quantity, top_up, _, _ = allocate(
+        now, wanted, cost > 0, Terms(supplier, minimum, np.zeros(3), budget, 26)
+    )
 
     assert (quantity >= 0).all()
     # Rounding leaves alone just those quantities that keep the pack, the minimum and the capacity.

@@ -266,10 +266,8 @@ def test_a_new_week_trains_no_network_policy_and_gives_a_clean_runs_tables(tmp_p
 
 @pytest.mark.parametrize("policy", ["echelon_base_stock", "multi_agent"])
 def test_a_mixed_plan_keeps_within_stock_and_is_not_proposed_twice(new_firm, policy):
-    firm, random = (
-        new_firm(settings=f'budget = 1500\n[supply]\nnetwork_policies = ["{policy}"]\n'),
-        np.random.default_rng(0),
-    )
+    firm = new_firm(settings=f'budget = 1500\n[supply]\nnetwork_policies = ["{policy}"]\n')
+    random = np.random.default_rng(0)
     for location, source, days in (("A", "Hub", 3), ("B", "Hub", 7), ("C", "DC", 10), ("Hub", "DC", 7)):
         firm.add("network", location=location, source=source, lead_time_days=days)
     for k in range(12):

@@ -59,7 +59,7 @@ def spacing(part: Part, common: Period | None = None) -> Period:
     return common if common and not telling else spacing_of(list(part.days), part.spacing)
 
 
-def settle(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> Calendar:
+def calendar_of(parts: list[Part], wanted: PeriodName | None, as_of: date | None) -> Calendar:
     demand = [part for part in feeding(parts, "demand") if part.days]
     if not demand and (deliveries := [part for part in feeding(parts, "deliveries") if part.used]):
         return _without_demand(deliveries, as_of)

@@ -48,7 +48,7 @@ def load(
         notes += finder.passed_over
         parts, balanced = _sound_rows(parts, settings, as_of)
         calendars.split_long_totals(feeding(parts, "demand"), as_of)
-        calendar = data_span.settle(parts, period, as_of)
+        calendar = data_span.calendar_of(parts, period, as_of)
         parts += balances.derived(balanced, calendar) if balanced else []
         backdated = _on_plan_date(parts, calendar.plan_date, as_of)
         boms.explode_phantoms(parts, calendar.plan_date)

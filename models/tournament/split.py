@@ -40,8 +40,8 @@ class Reach:
 
 
 @dataclass(frozen=True)
-class Contest:
-    """Models train before `tune`. Spreads, blends and knobs are set on the periods from `tune`,
+class BacktestSplit:
+    """Models train before `tune`. Spreads, blends and parameters are set on the periods from `tune`,
     champions are chosen on those from `select`, and all figures come from those from `report`."""
 
     panel: Panel

@@ -82,14 +82,16 @@ def ranks(steps: int) -> Ints:
 
 
 @kernel
-def fill_paths(mean: Floats, noise: Floats, drift: Floats, whole: bool, order: Ints, paths: Floats) -> None:
+def fill_paths(
+    mean: Floats, period_variance: Floats, level_error: Floats, whole: bool, order: Ints, paths: Floats
+) -> None:
     """Fill (step, path) with one series' demand. Steps past the forecast repeat its last."""
     table = np.empty(POINTS, np.float32)
     for step in range(len(paths)):
         t = min(step, len(mean) - 1)
-        variance = float(noise[t]) + float(drift[t]) ** 2
+        variance = float(period_variance[t]) + float(level_error[t]) ** 2
         tabulate(float(mean[t]), variance, whole, table)
-        loading = drift[t] / math.sqrt(variance) if variance > 0 else 0.0
+        loading = level_error[t] / math.sqrt(variance) if variance > 0 else 0.0
         taken = order[min(int(loading * LOADINGS + 0.5), LOADINGS - 1), step]
         for k in range(paths.shape[1]):
             paths[step, k] = table[taken[k]]

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from restock.models.inventory.items import Items, span
-from restock.models.inventory.scenario import Situation
+from restock.models.inventory.items import Items, protection_interval
+from restock.models.inventory.scenario import DecisionContext
 from restock.models.inventory.simulator import ENTRIES, HELD, SHORT, SPOILED, WAITING, State, advance
 from restock.models.network.ageing import Transit, arrive, depart
 from restock.models.numerics.arrays import Floats, Ints, ratio
@@ -28,7 +28,7 @@ class Ordering(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Course:
+class TimePhasedPlan:
     """What happens if demand is just as forecast."""
 
     ledger: Floats
@@ -39,7 +39,7 @@ class Course:
     """Levels that give the same orders on this path, and can be followed on any other."""
 
 
-class Draws(NamedTuple):
+class DependentDemand(NamedTuple):
     """Where series feed others."""
 
     own: Floats
@@ -66,32 +66,36 @@ def take(units: Floats, wanted: Floats, last: Floats | None = None) -> Floats:
 
 
 def follow(
-    now: Situation,
+    now: DecisionContext,
     today: Floats,
     levels: Floats,
     steps: int,
-    decide: Callable[[int, State], tuple[Situation, Floats]],
-    draws: Draws | None = None,
-) -> Course:
+    decide: Callable[[int, State], tuple[DecisionContext, Floats]],
+    dependent_demand: DependentDemand | None = None,
+) -> TimePhasedPlan:
     """Order `today`, then what `decide` gives for each step and state: NaN where no order can be placed.
 
     `levels` are today's reorder points and order-up-to levels. They move with the forecast, and then
     as far as it takes to agree with each decision.
     """
-    items, outlook, state = now.items, now.outlook, now.state.take(np.arange(len(today)))
-    means = (draws.own if draws else outlook.mean[outlook.rows])[:, :steps].astype(float)
-    demand = np.where(outlook.counts[:, None], np.diff(np.rint(means.cumsum(1)), prepend=0), means)
+    items, distribution, state = now.items, now.distribution, now.state.take(np.arange(len(today)))
+    means = (dependent_demand.own if dependent_demand else distribution.mean[distribution.rows])[
+        :, :steps
+    ].astype(float)
+    demand = np.where(distribution.counts[:, None], np.diff(np.rint(means.cumsum(1)), prepend=0), means)
     ledger, later = np.empty((ENTRIES, len(items), steps), np.float32), Ordering.never(items, steps)
 
     transit = (
-        Transit.of(items, draws.source, state.pipeline.shape[1]) if draws and items["life"].any() else None
+        Transit.of(items, dependent_demand.source, state.pipeline.shape[1])
+        if dependent_demand and items["life"].any()
+        else None
     )
 
     def run(t: int, state: State, orders: Floats, leads: Ints) -> None:
-        if draws:
-            demand[:, t] += np.bincount(draws.source + 1, orders + draws.placed * (t == 0), len(items) + 1)[
-                1:
-            ]
+        if dependent_demand:
+            demand[:, t] += np.bincount(
+                dependent_demand.source + 1, orders + dependent_demand.placed * (t == 0), len(items) + 1
+            )[1:]
         if transit:
             depart(items, transit, state.stock, state.pipeline, np.array(orders, float), leads)
         ledger[..., t] = advance(items, state, orders, demand[:, t], leads)
@@ -99,17 +103,17 @@ def follow(
             expired = arrive(items, transit, state.stock)
             ledger[SPOILED, :, t] += expired
             ledger[HELD, :, t] -= expired
-        if draws:
-            owed = np.minimum(ledger[SHORT, :, t], draws.waits[:, t]) * ~items["backorders"]
+        if dependent_demand:
+            owed = np.minimum(ledger[SHORT, :, t], dependent_demand.waits[:, t]) * ~items["backorders"]
             ledger[SHORT, :, t] -= owed
             ledger[WAITING, :, t] += owed
             state.backlog[:] += take(state.stock, owed)
 
     run(0, state, today, later.leads[0])
-    usual, shift = outlook.over(span(items))[0], np.zeros(len(items))
+    usual, shift = distribution.over(protection_interval(items))[0], np.zeros(len(items))
     for t in range(1, steps):
         then, orders = decide(t, state)
-        state, need = then.state, then.outlook.over(span(then.items))[0]
+        state, need = then.state, then.distribution.over(protection_interval(then.items))[0]
         cover = state.position(then.items)
         reorder, up_to = need + (levels - usual) * np.sqrt(ratio(need, usual, 1))
         rounding = np.where(orders > np.maximum(items["min_order"], items["pack"]), items["pack"], orders)
@@ -125,7 +129,7 @@ def follow(
         later.reviews[t] = then.items["review"]
         state = widened(state, later.leads[t].max() + 1)
         run(t, state, np.nan_to_num(orders), later.leads[t])
-    return Course(ledger, demand, later)
+    return TimePhasedPlan(ledger, demand, later)
 
 
 def widened(state: State, slots: int) -> State:

@@ -14,7 +14,7 @@ LONGEST_DAYS, SURE_WAIT_DAYS = 365, 30
 
 
 @dataclass(frozen=True)
-class Spread:
+class DelayDistribution:
     days: Floats
     """Rising. Either one list for all rows, or one for each."""
     chances: Floats
