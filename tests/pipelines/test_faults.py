@@ -27,7 +27,7 @@ OLD = {"a": b"1", "b": b"1", "mine": b"mine", "history/1/x": b"1"}
 NEW = {"a": b"2", "b": b"2", "c": b"2", "history/2/x": b"2"}
 KILLED = """
 import os, pathlib, sys
-from restock.assets import switch
+from restock.assets.common import atomic_publish
 folder, last, links = pathlib.Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3] == "True"
 def hook(event, arguments):
     global last
