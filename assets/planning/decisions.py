@@ -63,14 +63,16 @@ def _allocate(
     }
 
 
-def _confirm_presumed(lines: pl.DataFrame) -> pl.DataFrame:
-    """An open order that was presumed to be today's is so if it has the quantity of today's. If not, hold that."""
-    other = (pl.col("presumed") > 0) & ((pl.col("placed") - pl.col("whole")).abs() > SAME * pl.col("whole"))
+def _match_placed(lines: pl.DataFrame) -> pl.DataFrame:
+    """An order of about today's quantity settles its line. One of another that was only presumed today's holds it."""
+    same = (pl.col("placed") - pl.col("whole")).abs() <= SAME * pl.col("whole")
+    other = (pl.col("presumed") > 0) & ~same
     placed = pl.col("placed") - pl.col("presumed") * other
     left = (pl.col("whole") - placed).clip(0)
+    settled = same & (pl.col("placed") > 0) & pl.col("order_override").is_null()
     return lines.with_columns(
         pl.col("hold_reason").fill_null(pl.when(other & (left > 0)).then(pl.lit(holds.MAYBE_ENTERED))),
-        quantity=pl.when(other).then(left).otherwise("quantity"),
+        quantity=pl.when(other).then(left).when(settled).then(0.0).otherwise("quantity"),
         placed=placed,
     )
 
@@ -119,7 +121,7 @@ def decisions(
         lines = lines.with_columns(
             pl.col("hold_reason").fill_null(pl.when(overage).then(pl.lit(holds.MAYBE_SPENT)))
         )
-    lines = _confirm_presumed(lines.with_columns(**allocated))
+    lines = _match_placed(lines.with_columns(**allocated))
     sent = pl.col("quantity") * pl.col("hold_reason").is_null()
     value = ((sent + pl.col("placed")) * pl.col("unit_cost")).sum().over("supplier")
     lines = lines.with_columns(

@@ -52,3 +52,13 @@ def test_an_undated_order_of_another_size_holds_the_rest(new_firm):
     firm.add("open_orders", item="A", quantity=40, due_date=firm.day(23))
     line = firm.plan().line("A")
     assert line["quantity"] == 100 and "give it its order_date" in line["hold_reason"]
+
+
+@pytest.mark.parametrize("dated", [False, True])
+@pytest.mark.parametrize(("entered", "more"), [(97, 0), (60, 40)])
+def test_an_order_that_was_rounded_on_entry_leaves_no_remainder(new_firm, dated, entered, more):
+    firm = new_firm()
+    firm.item("A", 200, 100)
+    dates = {"due_date": firm.day(14)} | ({"order_date": firm.today} if dated else {})
+    firm.add("open_orders", item="A", quantity=entered, **dates)
+    assert firm.plan().line("A")["quantity"] == more
