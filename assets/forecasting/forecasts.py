@@ -90,7 +90,7 @@ def forecast_table(
 
 
 def moved_to(distribution: DemandDistribution, mean: Floats) -> DemandDistribution:
-    """The distribution with another mean. Noise grows with it as a count's does, and drift in proportion."""
+    """The distribution with another mean. Variances grow as a count's do, and the level error in proportion."""
     scale = ratio(mean, distribution.mean, 1)
     period_variance = np.where(distribution.mean > 0, distribution.period_variance * scale, mean)
     mean, period_variance, level_error = (
