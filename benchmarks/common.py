@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from restock.assets.common.keys import KEY
 from restock.pipelines.project import open_project
 
-KEY = ["item", "location"]
 HERE = Path(__file__).parent
 M5_END = date(2016, 5, 23)
 """The day after M5's last."""

@@ -65,10 +65,10 @@ def q_python(episodes: int = 100) -> float:
 
     def work():
         for _ in range(episodes):
-            state, overage = min(int(env.reset()[0][:-1].sum()), 39), False
-            while not overage:
+            state, truncated = min(int(env.reset()[0][:-1].sum()), 39), False
+            while not truncated:
                 action = random.integers(21) if random.random() < 0.1 else values[state].argmax()
-                seen, reward, _, overage, _ = env.step(action)
+                seen, reward, _, truncated, _ = env.step(action)
                 after = min(int(seen[:-1].sum()), 39)
                 values[state, action] += 0.1 * (reward + 0.95 * values[after].max() - values[state, action])
                 state = after

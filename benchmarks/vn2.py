@@ -6,7 +6,9 @@ from datetime import date
 
 import numpy as np
 import polars as pl
-from common import KEY, RESTOCK, arguments, measure, table, vn2
+from common import RESTOCK, arguments, measure, table, vn2
+
+from restock.assets.common.keys import KEY
 
 WINDOWS = ["2023-04-17", "2023-09-04", "2024-02-19"]
 

@@ -13,10 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import KEY, table
+from common import table
 from year_firm import YEAR, Firm, monday
 from year_mishaps import EVENTS, MISHAPS, Office, draw
 
+from restock.assets.common.keys import KEY
 from restock.pipelines.checks import Terms
 from restock.pipelines.project import open_project
 from restock.pipelines.work import work

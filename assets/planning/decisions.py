@@ -117,9 +117,10 @@ def decisions(
     longest = TOP_UP_DAYS / Calendar.of(timeline).period.days
     allocated = _allocate(lines, snapshot, np.inf if budget is None else budget, longest)
     if budget is not None and (doubt := lines.select(DOUBTFUL).item()):
-        overage = allocated["quantity"] > _allocate(lines, snapshot, budget - doubt, longest)["quantity"]
+        if_spent = _allocate(lines, snapshot, budget - doubt, longest)
+        over_budget = allocated["quantity"] > if_spent["quantity"]
         lines = lines.with_columns(
-            pl.col("hold_reason").fill_null(pl.when(overage).then(pl.lit(holds.MAYBE_SPENT)))
+            pl.col("hold_reason").fill_null(pl.when(over_budget).then(pl.lit(holds.MAYBE_SPENT)))
         )
     lines = _match_placed(lines.with_columns(**allocated))
     sent = pl.col("quantity") * pl.col("hold_reason").is_null()
